@@ -1,0 +1,1 @@
+"""Machine code as bytes and as text."""

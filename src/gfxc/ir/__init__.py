@@ -1,0 +1,1 @@
+"""LLVM IR: types, values, readers and analyses."""

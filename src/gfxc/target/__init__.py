@@ -1,0 +1,1 @@
+"""Hardware facts: processors, instructions, waits and hazards."""

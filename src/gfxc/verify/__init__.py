@@ -1,0 +1,1 @@
+"""Compares machine code with an IR interpreter."""
