@@ -3,7 +3,7 @@
 from typing import Final
 
 # Constants. A constant expression is an instruction's opcode on a value with no block.
-CONST_INT: Final = 0  # imm: the value, unsigned; also a null pointer (0, whatever the address space's null is in hardware)
+CONST_INT: Final = 0  # imm: the value, unsigned; also a null pointer, which is 0 in every space
 CONST_FLOAT: Final = 1  # imm: the bit pattern
 CONST_ZERO: Final = 2  # zeroinitializer of a vector, array or struct; token none
 CONST_AGGREGATE: Final = 3  # args: the elements of a vector (a splat is written out), array or struct
