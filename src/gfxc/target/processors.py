@@ -7,11 +7,12 @@ from typing import Final
 from gfxc.errors import Error
 
 # What each generation has. Whether an instruction exists is the instruction table's to say.
-_GFX6: Final = "lds_needs_m0 addr64 scratch_descriptor ds_offset_needs_sign div_scale_flag_bug fract_bug vccz_bug "
-_GFX7: Final = "lds_needs_m0 addr64 scratch_descriptor flat vccz_bug "
-_GFX8: Final = "lds_needs_m0 scratch_descriptor flat alu16 alu16_zeroes_high inv_2pi sdwa dpp trig_needs_fract "
+_BEFORE_GFX9: Final = "lds_needs_m0 scratch_descriptor trig_needs_fract "
+_GFX6: Final = _BEFORE_GFX9 + "addr64 ds_offset_needs_sign div_scale_flag_bug fract_bug vccz_bug "
+_GFX7: Final = _BEFORE_GFX9 + "addr64 flat vccz_bug "
+_GFX8: Final = _BEFORE_GFX9 + "flat alu16 alu16_zeroes_high inv_2pi sdwa dpp "
 _GFX9_ON: Final = "flat global alu16 inv_2pi dpp packed16 aperture_registers unaligned_lds "
-_GFX9: Final = _GFX9_ON + "sdwa sdwa_scalar xnack trig_needs_fract "
+_GFX9: Final = _GFX9_ON + "sdwa sdwa_scalar xnack "
 _GCN5: Final = _GFX9 + "scratch_descriptor "
 _CDNA2_ON: Final = _GFX9 + "sramecc agprs unified_agprs aligned_vgprs packed_ids fast_fma fast_f64 back_off_barrier "
 _CDNA3: Final = _CDNA2_ON + "architected_scratch scope_bits kernarg_preload "
@@ -91,13 +92,21 @@ OFF: Final = 2
 ON: Final = 3
 
 
+def suggestion(name: str, known: list[str]) -> str:
+    """The end of a message about a misspelt name."""
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(name[:64].lower(), known, 1)
+    return f"; did you mean '{nearest[0]}'?" if nearest else ""
+
+
 class Target:
     """A processor with the settings that code is made for. Not changed once made."""
 
     def __init__(self, name: str, wave_size: int = 0, triple: str = "amdgcn-amd-amdhsa") -> None:
         name = ALIASES.get(name, name)
         if name not in PROCESSORS:
-            raise Error(f"unknown processor '{name}'")
+            raise Error(f"unknown processor '{name}'{suggestion(name, [*PROCESSORS, *ALIASES])}")
         generation, elf_machine, vgpr_pool, vgpr_granule, max_waves, features = PROCESSORS[name]
         self.name = name
         self.generation = generation
@@ -121,3 +130,12 @@ class Target:
 
     def has(self, feature: str) -> bool:
         return feature in self.features
+
+    @property
+    def id(self) -> str:
+        """The target id, such as gfx90a:sramecc+:xnack-."""
+        text = self.name
+        for feature, setting in (("sramecc", self.sramecc), ("xnack", self.xnack)):
+            if setting == ON or setting == OFF:
+                text += f":{feature}{'+' if setting == ON else '-'}"
+        return text

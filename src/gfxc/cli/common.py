@@ -1,0 +1,139 @@
+"""What the commands share: options, reading inputs, writing outputs and reporting errors."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import stat
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from gfxc.errors import Error
+from gfxc.target.resolve import is_known_feature
+
+
+def new_parser(prog: str, description: str, epilog: str | None = None) -> argparse.ArgumentParser:
+    # Without a width, argparse imports shutil to ask the terminal for one, on every run.
+    def formatter(prog: str) -> argparse.HelpFormatter:
+        return argparse.RawDescriptionHelpFormatter(prog, max_help_position=36, width=100)
+
+    return argparse.ArgumentParser(
+        prog, description=description, epilog=epilog, formatter_class=formatter, allow_abbrev=False
+    )
+
+
+def add_option(parser: argparse.ArgumentParser, name: str, **settings: Any) -> None:
+    """Add an option in llc's spelling, -name, and in the usual one."""
+    parser.add_argument(f"-{name}", f"--{name}", **settings)
+
+
+def add_target_options(parser: argparse.ArgumentParser) -> None:
+    add_option(parser, "mcpu", metavar="CPU", help="processor or target id (default: the module's)")
+    add_option(parser, "mtriple", metavar="T", help="target triple (default: the module's, or amdgcn-amd-amdhsa)")
+    add_option(
+        parser, "mattr", metavar="F", action="append", default=[], help="features, as in +wavefrontsize64,-xnack"
+    )
+    parser.add_argument(
+        "--code-object-version",
+        "-mcode-object-version",
+        "-amdhsa-code-object-version",
+        "--amdhsa-code-object-version",
+        type=int,
+        metavar="N",
+        help="5 or 6 (default: the module's, or 6)",
+    )
+
+
+def add_compile_options(parser: argparse.ArgumentParser) -> None:
+    add_target_options(parser)
+    parser.add_argument("-O", dest="opt_level", type=int, choices=range(4), default=2, help="optimisation (default: 2)")
+    add_option(parser, "ffast-math", action="store_true", help="set every fast-math flag and flush f32 denormals")
+
+
+def target_keywords(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The options of `add_target_options`, for `load_module`."""
+    return {
+        "mcpu": arguments.mcpu,
+        "mtriple": arguments.mtriple,
+        "mattr": ",".join(arguments.mattr),
+        "code_object_version": arguments.code_object_version,
+    }
+
+
+def compile_keywords(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The options of `add_compile_options`, for `gfxc.compile`."""
+    return target_keywords(arguments) | {"opt_level": arguments.opt_level, "fast_math": arguments.ffast_math}
+
+
+def drop_unknown_features(arguments: argparse.Namespace) -> None:
+    """For the stand-ins: LLVM's tools go on after a feature that they do not know, with a warning."""
+    features = [item for item in ",".join(arguments.mattr).split(",") if item]
+    arguments.mattr = [item for item in features if is_known_feature(item.lstrip("+-"))]
+    for item in features:
+        if item not in arguments.mattr:
+            print(f"warning: ignoring the feature '{item}', which gfxc cannot set", file=sys.stderr)
+
+
+def read_input(path: str) -> tuple[bytes, str]:
+    """A file's contents, or standard input's for "-", and the name for messages."""
+    if path == "-":
+        return sys.stdin.buffer.read(), "<stdin>"
+    with open(path, "rb") as file:
+        return file.read(), path
+
+
+def write_output(path: str, content: bytes) -> None:
+    """Write to standard output for "-". A regular file is replaced whole or not at all."""
+    if path == "-":
+        sys.stdout.buffer.write(content)
+        return
+    try:
+        mode = os.stat(path).st_mode if os.path.exists(path) else None
+        if mode is None or stat.S_ISREG(mode):
+            _replace(os.path.realpath(path), content, mode)
+        else:
+            with open(path, "wb") as file:
+                file.write(content)
+    except OSError as error:
+        raise Error(error.strerror or str(error), path) from None
+
+
+def _replace(path: str, content: bytes, mode: int | None) -> None:
+    temporary = os.path.join(os.path.dirname(path), f".gfxc-{os.urandom(8).hex()}")
+    file = open(temporary, "xb")
+    try:
+        with file:
+            file.write(content)
+        if mode is not None:
+            os.chmod(temporary, stat.S_IMODE(mode))
+        os.replace(temporary, path)
+    except BaseException:
+        os.unlink(temporary)
+        raise
+
+
+def run_command(command: Callable[[list[str]], int], argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. Whatever goes wrong is one message on standard error."""
+    try:
+        status = command(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+        return status
+    except SystemExit as usage:
+        return int(usage.code or 0)
+    except KeyboardInterrupt:
+        return 130
+    except Error as error:
+        print(error, file=sys.stderr)
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):
+            print(Error(error.strerror or str(error), error.filename or ""), file=sys.stderr)
+        if error.filename is None:  # standard output failed, and Python would try it again at exit
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except MemoryError:
+        print(Error("out of memory"), file=sys.stderr)
+    except Exception as fault:
+        if os.environ.get("GFXC_TRACEBACK"):
+            raise
+        print(Error(f"this is a bug in gfxc: {fault!r} (GFXC_TRACEBACK=1 shows where)"), file=sys.stderr)
+    return 1
