@@ -38,6 +38,12 @@ SIDE_EFFECTS: Final = 1 << 16  # anything else that must stay, and stay in order
 COMPARE: Final = 1 << 17  # v_cmp and v_cmpx
 DOT: Final = 1 << 18
 EARLY_CLOBBER: Final = 1 << 19  # the destination must not overlap a source
+MIXED: Final = 1 << 20  # v_fma_mix: op_sel_hi marks the sources that are f16, and abs takes the place of neg_hi
+ONE_CONSTANT: Final = 1 << 21  # reads one scalar value at most, even where others read two
+ANY_FORMAT: Final = 1 << 22  # an MFMA whose cbsz and blgp give the formats, and so the sizes, of A and B
+ALWAYS_GDS: Final = 1 << 23
+WAVE32_ONLY: Final = 1 << 24
+WAVE64_ONLY: Final = 1 << 25
 
 # Types of operands, which decide the inline constants and modifiers that they take.
 B16: Final = 0
@@ -61,6 +67,44 @@ TAKES_AGPR: Final = 4
 TAKES_INLINE: Final = 8
 TAKES_LITERAL: Final = 16  # the encoding's own limits come on top: none in VOP3 before gfx10
 
+# Formats of encodings. The vector ALU's three short ones come in a run.
+ABSENT: Final = 0
+SOP1: Final = 1
+SOP2: Final = 2
+SOPK: Final = 3
+SOPC: Final = 4
+SOPP: Final = 5
+VOP1: Final = 6
+VOP2: Final = 7
+VOPC: Final = 8
+VOP3: Final = 9
+VOP3P: Final = 10
+MEMORY: Final = 11  # that of the instruction's unit
+
+# What an instruction can do on one instruction set
+HAS_LONG: Final = 1 << 0  # a VOP3 form beside the short one
+HAS_SDWA: Final = 1 << 1
+HAS_DPP: Final = 1 << 2
+HAS_LONG_DPP: Final = 1 << 3
+HAS_CLAMP: Final = 1 << 4
+HAS_OMOD: Final = 1 << 5
+HAS_OP_SEL: Final = 1 << 6
+HAS_NEG: Final = 1 << 7
+NAMES_HALVES: Final = 1 << 8
+NAMES_SIZE: Final = 1 << 9  # with _e32 or _e64
+CAN_RETURN: Final = 1 << 10
+CAN_DISCARD: Final = 1 << 11
+
+
+class Encoding:
+    """An instruction on one instruction set."""
+
+    def __init__(self, format: int, opcode: int, abilities: int, mnemonic: str) -> None:
+        self.format = format
+        self.opcode = opcode
+        self.abilities = abilities
+        self.mnemonic = mnemonic
+
 
 class Slot:
     """One operand of an instruction."""
@@ -79,6 +123,8 @@ class Op:
         self.flags = flags
         self.dsts = dsts
         self.srcs = srcs
+        self.immediate = ""  # the kind of Inst.imm, as the table names it
+        self.encodings: list[Encoding | None] = []  # isa.encoding's cache
 
     def __repr__(self) -> str:
         return self.name
