@@ -17,6 +17,7 @@ from gfxc.target.processors import Target
 
 LLVM_MC = sys.argv[1] if len(sys.argv) > 1 else "llvm-mc-22"
 SUFFIX = re.compile(r"_e(32|64)$")
+NOT_IN_HARDWARE = {("buffer_load_dwordx3", 6), ("buffer_store_dwordx3", 6)}  # though llvm-mc assembles them
 IMMEDIATES = {"hwreg": "hwreg(1)", "gpr_idx": "gpr_idx(SRC0)", "pair": "", "swizzle": "", "bitop3": "", "": ""}
 
 
@@ -69,7 +70,7 @@ def sample(target: Target, op: Op, halves: bool = False, returns: bool = True, n
 
 def memory_sample(target: Target, op: Op, dsts: list[str], srcs: list[str], returns: bool) -> str:
     tail = " gds" if op.flags & ops.ALWAYS_GDS else ""
-    if is_atomic(op):
+    if isa.is_atomic(op):
         if returns:
             tail = " th:TH_ATOMIC_RETURN" if target.generation >= 12 else " glc"
             tail = " sc0" if target.has("scope_bits") and op.unit != ops.SMEM else tail
@@ -82,10 +83,6 @@ def memory_sample(target: Target, op: Op, dsts: list[str], srcs: list[str], retu
     elif op.unit == ops.SMEM:
         srcs = srcs[2:] + srcs[:2]
     return ", ".join(dsts + srcs) + tail
-
-
-def is_atomic(op: Op) -> bool:
-    return op.unit != ops.DS and bool(op.flags & ops.LOADS and op.flags & ops.STORES)
 
 
 def read_opcode(target: Target, op: Op, code: int) -> tuple[str, int]:
@@ -113,9 +110,9 @@ def read_opcode(target: Target, op: Op, code: int) -> tuple[str, int]:
 
 def trials(target: Target, op: Op, mnemonic: str, short: bool) -> list[tuple[str, str]]:
     """Lines that each prove one ability, if they assemble."""
-    if is_atomic(op):
+    if isa.is_atomic(op):
         return [("r", f"{mnemonic} {sample(target, op)}"), ("q", f"{mnemonic} {sample(target, op, returns=False)}")]
-    if op.unit not in (ops.VALU, ops.MATRIX):
+    if op.unit not in (ops.VALU, ops.MATRIX) or not op.srcs:
         return []
     found = []
     has_halves = target.has("true16") and any(slot.type <= ops.BF16 for slot in op.dsts + op.srcs)
@@ -125,6 +122,7 @@ def trials(target: Target, op: Op, mnemonic: str, short: bool) -> list[tuple[str
         found += [("c", f"{long} clamp"), ("o", f"{long} mul:2"), ("D", f"{mnemonic}_e64_dpp {operands} row_shl:1")]
         found += [("p", f"{long} op_sel:[{bits}]") for bits in ("1,0", "1,0,0", "0,0,1", "0,0,0,1")]
         found.append(("n", f"{mnemonic}_e64 {sample(target, op, halves, negated=True)}"))
+        found += [("n", f"{long} neg_lo:[{bits}]") for bits in ("1,0", "1,0,0", "0,0,1")]
         if short:
             found += [("l", long), ("s", f"{mnemonic}_sdwa {operands}")]
             found += [("d", f"{mnemonic}_dpp {operands} {control}:1") for control in ("row_shl", "row_newbcast")]
@@ -136,8 +134,10 @@ def trials(target: Target, op: Op, mnemonic: str, short: bool) -> list[tuple[str
 def derive(target: Target, mnemonics: dict[Op, list[str]]) -> dict[Op, tuple[str, int, str, str]]:
     """The format, opcode, abilities and mnemonic of each instruction that the target has."""
     attempts = [
-        (op, f"{mnemonic} {operands}")
+        (op, f"{mnemonic}{suffix} {operands}")
         for op, names in mnemonics.items()
+        if (op.name, target.generation) not in NOT_IN_HARDWARE
+        for suffix in (("_e32", "") if op.unit == ops.VALU else ("",))
         for mnemonic in names
         for operands in dict.fromkeys(
             [sample(target, op), sample(target, op, halves=target.has("true16"), returns=False)]

@@ -17,12 +17,12 @@ from __future__ import annotations
 
 from typing import Final
 
-from gfxc.target.op import BUFFER, GLOBAL, Op
+from gfxc.target.op import ANY_FORMAT, BUFFER, ENDS_BLOCK, GLOBAL, Op
 from gfxc.target.registers import NONE
 
 # Inst.bits
 CLAMP: Final = 1 << 0
-LONG: Final = 1 << 1  # keep the VOP3 encoding even where a shorter one fits
+LONG: Final = 1 << 1  # keep VOP3 even where a shorter one fits; on gfx9's SMEM, keep an offset of 0
 GLC: Final = 1 << 2  # gfx942's sc0. On an atomic the encoder sets the return bit from `dst`, not from this.
 SLC: Final = 1 << 3  # gfx942's nt
 DLC: Final = 1 << 4
@@ -115,6 +115,9 @@ class Inst:
                 return 2 if self.src[1] == NONE else 1
             if unit == BUFFER:
                 return 2 if self.bits & ADDR64 or (self.bits & OFFEN and self.bits & IDXEN) else 1
+        if index < 2 and self.op.flags & ANY_FORMAT:
+            element = self.imm >> 7 * index & 7  # two formats of 8 bits, two of 6 and one of 4
+            return 8 if element < 2 else 6 if element < 4 else 4
         return self.op.srcs[index].dwords or mask_dwords
 
 
@@ -127,3 +130,22 @@ class CodeBlock:
         self.predecessors: list[CodeBlock] = []
         self.successors: list[CodeBlock] = []
         self.loop_depth = 0
+
+
+def link_blocks(blocks: list[CodeBlock]) -> None:
+    """Numbers the blocks, and derives their edges from their branches and their order."""
+    for index, block in enumerate(blocks):
+        block.index = index
+        block.predecessors = []
+    for block in blocks:
+        block.successors = []
+        falls_through = block.index + 1 < len(blocks)
+        for inst in block.insts:
+            if inst.target is not None and inst.target not in block.successors:
+                block.successors.append(inst.target)
+            if inst.op.flags & ENDS_BLOCK:
+                falls_through = False
+        if falls_through and blocks[block.index + 1] not in block.successors:
+            block.successors.append(blocks[block.index + 1])
+        for successor in block.successors:
+            successor.predecessors.append(block)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from gfxc.target.op import BUFFER, CONTROL, DS, FLAT, GLOBAL, LOADS, SALU, SCRATCH, SMEM, STORES, Op
+from gfxc.target.op import BUFFER, CONTROL, DS, FLAT, GLOBAL, SALU, SCRATCH, SMEM, STORES, Op
 from gfxc.target.processors import Target
 
 # Counters
@@ -26,7 +26,11 @@ SCALAR_ACCESS: Final = 1 << 6
 MESSAGE: Final = 1 << 7
 STORE_DATA: Final = 1 << 8  # a store has yet to read its data registers
 GDS_DATA: Final = 1 << 9
-ALL_EVENTS: Final = (1 << 10) - 1
+# These three come on top of one of the above. `op_events` leaves them out, since no counter tells them apart.
+LDS_DMA: Final = 1 << 10  # a load into LDS
+FLAT_ACCESS: Final = 1 << 11
+MUTABLE_SCALAR_LOAD: Final = 1 << 12  # of memory that may be stored to later
+ALL_EVENTS: Final = (1 << 13) - 1
 
 # By generation from gfx6: the largest count of VM, EXP, LGKM, VS and KM; 0 where there is no such counter.
 _LIMITS: Final = (
@@ -38,6 +42,14 @@ _LIMITS: Final = (
     (63, 7, 63, 63, 0),
     (63, 7, 63, 63, 31),
 )
+
+# The cache operations that are counted.
+_CACHE_EVENTS: Final = {
+    "buffer_wbl2": VMEM_STORE,
+    "global_wb": VMEM_STORE,
+    "global_wbinv": VMEM_STORE,
+    "global_inv": INVALIDATE,
+}
 
 # The fields of s_waitcnt_depctr (gfx12: s_wait_alu), as masks. A field of all ones does not wait.
 SA_SDST: Final = 0x0001
@@ -88,11 +100,13 @@ def op_events(target: Target, op: Op, returns: bool, gds: bool = False) -> int:
     if unit == DS:
         return GDS_ACCESS | GDS_DATA if gds else LDS_ACCESS
     if unit in (SALU, CONTROL):
-        return MESSAGE if op.name.startswith("s_sendmsg") else SCALAR_ACCESS if op.name == "s_get_barrier_state" else 0
+        if op.name in ("s_get_barrier_state", "s_barrier_signal_isfirst"):
+            return SCALAR_ACCESS
+        return MESSAGE if op.name.startswith("s_sendmsg") else 0
     if unit not in (BUFFER, FLAT, GLOBAL, SCRATCH):
         return 0
-    if not op.flags & (LOADS | STORES):
-        return INVALIDATE if op.name == "global_inv" else VMEM_STORE if op.name.startswith("global_wb") else 0
+    if not op.srcs:
+        return _CACHE_EVENTS.get(op.name, 0)
     events = LDS_ACCESS if unit == FLAT else 0
     if not op.flags & STORES:
         return events | VMEM_LOAD

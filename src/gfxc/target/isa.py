@@ -29,6 +29,7 @@ from gfxc.target.op import (
     Slot,
 )
 from gfxc.target.processors import Target
+from gfxc.target.registers import EXEC, VCC
 
 # The processors that have the same instructions, under the table's name for them and in its order.
 INSTRUCTION_SETS: Final = {
@@ -72,6 +73,7 @@ _TYPES: Final = {
     "2bf16": (ops.PK_BF16, 1), "2f32": (ops.PK_F32, 2), "4f64": (ops.F64, 8), "mask": (ops.MASK, 0),
     "off": (ops.B32, 1), "": (ops.TUPLE, 0),
 }  # fmt: skip
+_FLOAT_TYPES: Final = [ops.F16, ops.BF16, ops.F32, ops.F64, ops.PK_F16, ops.PK_BF16, ops.PK_F32]
 _CLASSES: Final = {
     "s": TAKES_SGPR,
     "v": TAKES_VGPR,
@@ -168,9 +170,19 @@ def _parse_slot(spelling: str) -> Slot:
     return Slot(slot_type, int(count) if count else dwords, takes)
 
 
+def set_number(name: str) -> int:
+    """An instruction set's place in the table's order."""
+    return _SET_NUMBERS[name]
+
+
 def variant(target: Target) -> int:
     """A number that is the same for targets with the same instructions: an instruction set and a wave size."""
     return 2 * _SET_OF[target.name] + target.mask_dwords - 1
+
+
+def is_atomic(op: Op) -> bool:
+    """Whether one opcode serves with and without a result, which is so of atomics outside LDS."""
+    return op.flags & ops.LOADS != 0 and op.flags & ops.STORES != 0 and op.unit != ops.DS
 
 
 def encoding(target: Target, op: Op) -> Encoding:
@@ -242,3 +254,31 @@ def reversed_op(original: Op) -> Op | None:
         if swapped != name and swapped in _IDS:
             return op(swapped)
     return None
+
+
+def has_carry_out(op: Op) -> bool:
+    """Whether a mask is its second destination. In VOP3 that takes the place of abs and op_sel."""
+    return len(op.dsts) == 2 and op.dsts[1].type == ops.MASK
+
+
+def encoded_sources(op: Op) -> int:
+    """How many of an ALU instruction's sources are written out: all but a tied one and v_div_fmas's VCC."""
+    count = len(op.srcs)
+    return count - 1 if count and op.flags & (ops.TIED | ops.READS_VCC) else count
+
+
+def negatable_sources(op: Op) -> int:
+    """A bit for each source that takes neg, where the instruction has HAS_NEG."""
+    floats = values = 0
+    for index in range(encoded_sources(op)):
+        slot_type = op.srcs[index].type
+        if slot_type != ops.MASK:
+            values |= 1 << index
+        if slot_type in _FLOAT_TYPES:
+            floats |= 1 << index
+    return floats if floats and not op.flags & ops.PACKED else values
+
+
+def implied_mask(op: Op, generation: int) -> int:
+    """The register that a short form's mask goes to."""
+    return EXEC if op.flags & ops.WRITES_EXEC and generation >= 10 else VCC

@@ -1,0 +1,80 @@
+"""A program as an ELF file: a relocatable object, or a loadable code object."""
+
+from __future__ import annotations
+
+import struct
+from typing import Final
+
+from gfxc.binary import elf_file as elf
+from gfxc.binary import sections as s
+from gfxc.binary.link import link
+from gfxc.binary.metadata import isa_name, metadata
+from gfxc.binary.program import Program
+from gfxc.binary.sections import ElfSymbol, Layout, Section, lay_out
+from gfxc.machine.inst import GOTPCREL32_HI, GOTPCREL32_LO
+
+import msgpack
+
+_NT_AMD_HSA_ISA_NAME: Final = 11
+_NT_AMDGPU_METADATA: Final = 32
+
+
+def loadable(program: Program) -> bytes:
+    return link(_layout_with_note(program))
+
+
+def relocatable(program: Program) -> bytes:
+    layout = _layout_with_note(program)
+    names = elf.string_table(".strtab")
+    sections = [names]
+    tables: list[tuple[Section, Section]] = []
+    for section in layout.sections.values():
+        sections.append(section)
+        if section.relocations:
+            table = Section(".rela" + section.name, s.RELA, s.INFO_LINK, 8, elf.RELOCATION_SIZE)
+            sections.append(table)
+            tables.append((section, table))
+    elf.number_sections(sections)
+
+    section_symbols: dict[str, ElfSymbol] = {}
+    references = [_references(layout, section, section_symbols) for section, _ in tables]
+    listed = [symbol for symbol in layout.symbols.values() if symbol.is_listed]
+    symbols = elf.symbol_table([*section_symbols.values(), *listed], names)
+    for index, (section, table) in enumerate(tables):
+        table.link = symbols
+        table.info = section.index
+        for offset, kind, symbol, addend in references[index]:
+            table.add(elf.relocation_entry(offset, kind, symbol.index, addend))
+    return elf.write_file(layout.target, elf.RELOCATABLE, [], [*sections, symbols], names)
+
+
+def _references(
+    layout: Layout, section: Section, section_symbols: dict[str, ElfSymbol]
+) -> list[tuple[int, int, ElfSymbol, int]]:
+    """A section's relocations. A local symbol becomes an offset in its section, unless it needs a GOT entry."""
+    references: list[tuple[int, int, ElfSymbol, int]] = []
+    for offset, reference in section.relocations:
+        symbol, addend = layout.symbols[reference.name], reference.addend
+        home = symbol.section
+        if reference.kind == GOTPCREL32_LO or reference.kind == GOTPCREL32_HI:
+            symbol.is_listed = True
+        elif symbol.binding == s.LOCAL and home is not None:
+            addend += symbol.value
+            symbol = section_symbols.setdefault(home.name, ElfSymbol("", s.SECTION, home, 0, 0))
+        references.append((offset, reference.kind, symbol, addend))
+    return references
+
+
+def _layout_with_note(program: Program) -> Layout:
+    layout = lay_out(program)
+    is_hsa = program.target.is_hsa
+    if is_hsa:
+        owner, type = b"AMDGPU\0", _NT_AMDGPU_METADATA
+        content: bytes = msgpack.packb(metadata(program), unicode_errors="surrogateescape")
+    else:
+        owner, type, content = b"AMD\0", _NT_AMD_HSA_ISA_NAME, isa_name(program.target).encode()
+    note = layout.sections[".note"] = Section(".note", s.NOTE, s.ALLOC if is_hsa else 0)
+    for part in (struct.pack("<III", len(owner), len(content), type), owner, content):
+        note.add(part)
+        note.pad_to(4)
+    return layout

@@ -1,0 +1,89 @@
+"""An emulated GPU with one code object loaded: the level below `gfxc.run`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from gfxc.emulate.calls import Call, Returned, check_preserved, enter_function, returned
+from gfxc.emulate.cycles import modelled_cycles
+from gfxc.emulate.descriptor import Descriptor, read_descriptor
+from gfxc.emulate.dispatch import Dispatch
+from gfxc.emulate.execute import Executor
+from gfxc.emulate.loader import CodeObject
+from gfxc.emulate.memory import Array, GlobalMemory
+
+STEP_LIMIT = 1_000_000  # instructions that one wave may execute
+
+
+@dataclass(frozen=True)
+class Statistics:
+    instructions: int  # wave-instructions executed, less s_delay_alu and s_clause
+    cycles: int  # modelled; 0 if the launch was not timed
+    scratch_accesses: int  # wave-instructions that touched private memory
+
+
+class Device:
+    """Every failure is a `gfxc.Error`: a `Fault` where the code did wrong, `Unsupported` where the emulator lacks it.
+
+    `externals` gives the addresses of symbols that the code uses but does not define.
+    """
+
+    def __init__(self, code: bytes, file: str = "", externals: Mapping[str, int] | None = None) -> None:
+        self.memory = GlobalMemory()
+        self.code = CodeObject(code, file, self.memory, externals or {})
+        self.step_limit = STEP_LIMIT
+        self._executors: dict[tuple[int, int], Executor] = {}
+
+    def address_of(self, symbol: str) -> int:
+        return self.code.symbol(symbol).address
+
+    def map(self, array: Array, address: int | None = None, name: str = "a buffer") -> int:
+        """Make a contiguous array visible to the code, which changes it in place. Returns its address."""
+        return self.memory.map(array, name, address)
+
+    def unmap(self, address: int) -> None:
+        self.memory.unmap(address)
+
+    def view(self, address: int, size: int) -> Array:
+        """The bytes at an address, such as a global variable's, to read or change in place."""
+        return self.memory.view(address, size)
+
+    def descriptor(self, kernel: str) -> Descriptor:
+        return read_descriptor(self.code, kernel)
+
+    def launch(
+        self, kernel: str, grid: Sequence[int], block: Sequence[int], kernarg: bytes, lds: int = 0, timed: bool = True
+    ) -> Statistics:
+        """Run `grid` workgroups. `kernarg` holds the explicit arguments; the hidden ones are added here."""
+        descriptor = self.descriptor(kernel)
+        executor = self._executor(descriptor)
+        with Dispatch(self.memory, descriptor, grid, block, kernarg, lds) as dispatch:
+            instructions = scratch_accesses = 0
+            cycles_per_instruction = 0.0
+            for waves in dispatch.batches(timed):
+                instructions += executor.run(waves, self.step_limit)
+                scratch_accesses += waves.scratch_accesses
+                if waves.traces:
+                    traced = sum(block.counted for trace in waves.traces for block, _ in trace)
+                    cycles_per_instruction = modelled_cycles(waves.traces, dispatch) / traced
+        return Statistics(instructions, round(cycles_per_instruction * instructions), scratch_accesses)
+
+    def call(self, function: str, call: Call) -> Returned:
+        """Run a function that is not a kernel, for one wave, as LLVM's calling convention enters it."""
+        descriptor = call.descriptor(self.code.target, function, self.address_of(function))
+        with Dispatch(self.memory, descriptor, (1,), (descriptor.target.wave_size,), b"", len(call.lds)) as dispatch:
+            waves = enter_function(dispatch, call)
+            before = returned(waves, call)
+            self._executor(descriptor).run(waves, self.step_limit)
+        after = returned(waves, call)
+        if call.check_convention:
+            check_preserved(function, descriptor.target, call, before, after)
+        return after
+
+    def _executor(self, descriptor: Descriptor) -> Executor:
+        """Prepared instructions are kept between runs."""
+        key = (descriptor.entry, descriptor.target.wave_size)
+        if key not in self._executors:
+            self._executors[key] = Executor(self.code, descriptor)
+        return self._executors[key]

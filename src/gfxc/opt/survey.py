@@ -1,0 +1,75 @@
+"""One quick look at a function, to learn which passes have anything to do."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from gfxc.ir import opcodes as ir
+from gfxc.ir.types import FLAT
+from gfxc.ir.values import Call, Function, Value
+from gfxc.opt.hints import HINTS, QUERIES
+from gfxc.opt.masked import MASKED
+from gfxc.opt.transfers import TRANSFERS
+
+HAS_EXPRESSION: Final = 1 << 0  # a constant expression or an alias as an operand
+HAS_HINT: Final = 1 << 1
+HAS_QUERY: Final = 1 << 2
+HAS_TRANSFER: Final = 1 << 3
+HAS_MASKED: Final = 1 << 4
+HAS_ATOMIC: Final = 1 << 5
+HAS_ALLOCA: Final = 1 << 6
+HAS_FLAT_ALLOCA: Final = 1 << 7
+HAS_FLAT_ACCESS: Final = 1 << 8
+
+_INTRINSICS: Final = {
+    name: finding
+    for names, finding in (
+        (HINTS, HAS_HINT),
+        (QUERIES, HAS_QUERY),
+        (TRANSFERS, HAS_TRANSFER | HAS_FLAT_ACCESS),
+        (MASKED, HAS_MASKED | HAS_FLAT_ACCESS),
+        (("amdgcn.is.shared", "amdgcn.is.private"), HAS_FLAT_ACCESS),
+    )
+    for name in names
+}
+
+
+class Survey:
+    def __init__(self, function: Function) -> None:
+        self.found = 0
+        self.functions: list[Function] = []  # the defined ones that it calls or names, once per mention
+        function.number()
+        self.size = function.value_count
+        for block in function.body:
+            for value in block.instructions:
+                if ir.ALLOCA <= value.op <= ir.CALL:
+                    self._note_instruction(value)
+                for arg in value.args:
+                    if arg.block is None and arg.op >= ir.CONST_AGGREGATE:
+                        self._note_constant(arg)
+
+    def has(self, findings: int) -> bool:
+        return self.found & findings != 0
+
+    def _note_instruction(self, value: Value) -> None:
+        op = value.op
+        if op == ir.ALLOCA:
+            self.found |= HAS_ALLOCA | (HAS_FLAT_ALLOCA | HAS_FLAT_ACCESS if value.type.space == FLAT else 0)
+        elif isinstance(value, Call):
+            self.found |= _INTRINSICS.get(value.intrinsic, 0)
+        elif op != ir.FENCE:
+            if value.args[1 if op == ir.STORE else 0].type.space == FLAT:
+                self.found |= HAS_FLAT_ACCESS
+            if value.ordering != ir.NOT_ATOMIC:
+                self.found |= HAS_ATOMIC
+
+    def _note_constant(self, constant: Value) -> None:
+        op = constant.op
+        if op > ir.ARGUMENT or op == ir.ALIAS:
+            self.found |= HAS_EXPRESSION
+        elif op == ir.CONST_AGGREGATE:
+            for element in constant.args:
+                if element.op >= ir.CONST_AGGREGATE:
+                    self._note_constant(element)
+        elif isinstance(constant, Function) and constant.body:
+            self.functions.append(constant)
