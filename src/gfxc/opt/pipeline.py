@@ -1,13 +1,87 @@
-"""The passes from IR as it was read to IR as instruction selection takes it."""
+"""The passes from IR as it was read to IR as instruction selection takes it.
+
+After `prepare_module`, internal functions that nothing names are gone, and in each defined function:
+- No operand is a constant expression, or an alias that cannot be overridden.
+- Allocas are in address space 5. With optimisation, those that are only loaded and stored are values, and small
+  ones with variable indices are vectors.
+- No call is to memcpy, memmove, memset, a masked access, or an intrinsic of `hints`.
+- Each atomicrmw and cmpxchg is one instruction, which `atomics.atomic_instruction` names. No atomic is private.
+- Calls to alwaysinline functions are inlined, unless they recurse. With optimisation so are others where that pays.
+- With optimisation, flat pointers have their real address space where it is known, and short arms of branches
+  are selects.
+- The contract in `shape`'s docstring holds.
+
+One survey of a function decides which passes run, so input that is already optimised pays for little else.
+"""
 
 from __future__ import annotations
 
-from gfxc.ir.values import Module
+from gfxc.ir.values import Function, Module
+from gfxc.opt import survey as finds
+from gfxc.opt.allocas import promote_allocas
+from gfxc.opt.atomics import expand_atomics
+from gfxc.opt.branches import tidy_branches
+from gfxc.opt.calls import CallGraph
+from gfxc.opt.constants import expand_constant_expressions, make_allocas_private
+from gfxc.opt.hints import answer_queries, drop_hints
+from gfxc.opt.inline import inline_calls
+from gfxc.opt.intrinsics import Intrinsics
+from gfxc.opt.masked import expand_masked
+from gfxc.opt.selects import branches_to_selects
 from gfxc.opt.shape import shape_cfg
+from gfxc.opt.spaces import infer_address_spaces
+from gfxc.opt.survey import Survey
+from gfxc.opt.transfers import expand_transfers
 from gfxc.target.processors import Target
 
 
 def prepare_module(module: Module, target: Target, opt_level: int) -> None:
-    for function in module.functions:
+    graph = CallGraph(module)
+    graph.eager = opt_level > 0
+    intrinsics = Intrinsics(module)
+    for function in graph.needed_functions():
+        _optimise(function, graph, opt_level)
+        graph.note_prepared(function)
+    graph.drop_unneeded()
+    # These wait until nothing more is inlined, since a caller may know more about the pointers and lengths.
+    for function in module.functions.copy():
         if function.body:
-            shape_cfg(function)
+            _expand_late(function, graph.surveys[function], target, intrinsics)
+
+
+def _optimise(function: Function, graph: CallGraph, opt_level: int) -> None:
+    survey = graph.surveys[function]
+    if survey.has(finds.HAS_EXPRESSION):
+        expand_constant_expressions(function)
+    if survey.has(finds.HAS_HINT):
+        drop_hints(function)
+    if survey.has(finds.HAS_FLAT_ALLOCA):
+        make_allocas_private(function)
+    if any(callee in graph.inlinable for callee in survey.functions):
+        inline_calls(function, graph.choose)
+        survey = Survey(function)
+    if survey.has(finds.HAS_MASKED):
+        expand_masked(function, graph.module)
+    if survey.has(finds.HAS_TRANSFER):
+        expand_transfers(function, False)
+    shape_cfg(function)
+    if opt_level == 0:
+        return
+    if survey.has(finds.HAS_ALLOCA):
+        while promote_allocas(function, True):
+            tidy_branches(function)
+    if survey.has(finds.HAS_FLAT_ACCESS):
+        infer_address_spaces(function)
+    if branches_to_selects(function) or survey.has(finds.HAS_ALLOCA | finds.HAS_FLAT_ACCESS):
+        shape_cfg(function)
+
+
+def _expand_late(function: Function, survey: Survey, target: Target, intrinsics: Intrinsics) -> None:
+    if survey.has(finds.HAS_QUERY):
+        answer_queries(function)
+    if survey.has(finds.HAS_TRANSFER):
+        expand_transfers(function, True)
+    if survey.has(finds.HAS_ATOMIC):
+        expand_atomics(function, target, intrinsics)
+    if survey.has(finds.HAS_QUERY | finds.HAS_TRANSFER | finds.HAS_ATOMIC):
+        shape_cfg(function)

@@ -6,7 +6,7 @@ from typing import Final
 
 from gfxc.ir import opcodes as ir
 from gfxc.ir.types import FLAT
-from gfxc.ir.values import Call, Function, Value
+from gfxc.ir.values import Call, Function, GlobalVariable, Value
 from gfxc.opt.hints import HINTS, QUERIES
 from gfxc.opt.masked import MASKED
 from gfxc.opt.transfers import TRANSFERS
@@ -39,7 +39,6 @@ class Survey:
         self.found = 0
         self.functions: list[Function] = []  # the defined ones that it calls or names, once per mention
         function.number()
-        self.size = function.value_count
         for block in function.body:
             for value in block.instructions:
                 if ir.ALLOCA <= value.op <= ir.CALL:
@@ -67,9 +66,23 @@ class Survey:
         op = constant.op
         if op > ir.ARGUMENT or op == ir.ALIAS:
             self.found |= HAS_EXPRESSION
+            self._note_names_in(constant)
         elif op == ir.CONST_AGGREGATE:
             for element in constant.args:
                 if element.op >= ir.CONST_AGGREGATE:
                     self._note_constant(element)
         elif isinstance(constant, Function) and constant.body:
             self.functions.append(constant)
+
+    def _note_names_in(self, expression: Value) -> None:
+        seen = {expression}
+        work = [expression]
+        while work:
+            constant = work.pop()
+            if isinstance(constant, Function) and constant.body:
+                self.functions.append(constant)
+            parts = constant.args
+            if isinstance(constant, GlobalVariable) and constant.op == ir.ALIAS and constant.initializer is not None:
+                parts = [constant.initializer]
+            work.extend([part for part in parts if part not in seen])
+            seen.update(parts)

@@ -5,7 +5,19 @@ from __future__ import annotations
 from typing import Final
 
 from gfxc.ir import opcodes as ir
-from gfxc.ir.types import CONSTANT, CONSTANT_32BIT, FLAT, GLOBAL, I8, I32, I64, Type, int_type, pointer_type, vector_type
+from gfxc.ir.types import (
+    CONSTANT,
+    CONSTANT_32BIT,
+    FLAT,
+    GLOBAL,
+    I8,
+    I32,
+    I64,
+    Type,
+    int_type,
+    pointer_type,
+    vector_type,
+)
 from gfxc.ir.values import Block, Call, Function, Value, const_int, poison
 from gfxc.opt.builder import Builder, Expander, common_align
 from gfxc.opt.edit import remove, resolve
