@@ -73,3 +73,8 @@ def constant_bits(operand: int, slot_type: int) -> int:
     if operand <= _MINUS_SIXTEEN:
         return _all_ones(slot_type) - (operand - _MINUS_ONE)
     return _float_patterns(slot_type)[operand - INLINE_HALF] & _all_ones(slot_type)
+
+
+def literal_bits(literal: int, slot_type: int) -> int:
+    """The bit pattern that a literal stands for: the high half of a double, and else the low bits."""
+    return literal << 32 if slot_type == F64 else literal & _all_ones(slot_type)
