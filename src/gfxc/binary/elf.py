@@ -5,6 +5,8 @@ from __future__ import annotations
 import struct
 from typing import Final
 
+import msgpack
+
 from gfxc.binary import elf_file as elf
 from gfxc.binary import sections as s
 from gfxc.binary.link import link
@@ -12,8 +14,6 @@ from gfxc.binary.metadata import isa_name, metadata
 from gfxc.binary.program import Program
 from gfxc.binary.sections import ElfSymbol, Layout, Section, lay_out
 from gfxc.machine.inst import GOTPCREL32_HI, GOTPCREL32_LO
-
-import msgpack
 
 _NT_AMD_HSA_ISA_NAME: Final = 11
 _NT_AMDGPU_METADATA: Final = 32

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from gfxc.binary.encode import EncodedFunction, encode_function
 from gfxc.machine.inst import CodeBlock, Symbol
 from gfxc.target.processors import Target
 
@@ -53,6 +54,8 @@ class Kernel:
         self.inputs = 0
         self.preloaded_kernargs = 0  # dwords
         self.workitem_ids = 1  # how many of x, y and z
+        self.min_workgroup_size = 1
+        self.max_workgroup_size = 1024
         self.lds = 0
         self.kernarg_size = 0
         self.kernarg_align = 4
@@ -69,6 +72,13 @@ class CompiledFunction(Definition):
         self.blocks = blocks
         self.usage = usage
         self.kernel = kernel
+        self._encoded: EncodedFunction | None = None
+
+    def encoded(self, target: Target) -> EncodedFunction:
+        """The blocks must not change after this."""
+        if self._encoded is None:
+            self._encoded = encode_function(self.blocks, target)
+        return self._encoded
 
 
 class Data(Definition):
@@ -94,3 +104,4 @@ class Program:
         self.data: list[Data] = []
         self.aliases: list[Alias] = []
         self.declarations: list[Definition] = []  # symbols that are used but not defined here
+        self.printf_formats: list[str] = []

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import os
 import stat
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import gfxc
 from gfxc.errors import Error
-from gfxc.target.resolve import is_known_feature
+from gfxc.target import resolve
 
 
 def new_parser(prog: str, description: str, epilog: str | None = None) -> argparse.ArgumentParser:
@@ -51,6 +54,15 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
     add_option(parser, "ffast-math", action="store_true", help="set every fast-math flag and flush f32 denormals")
 
 
+def add_check_option(parser: argparse.ArgumentParser) -> None:
+    add_option(parser, "verify-machineinstrs", dest="check", action="store_true", help="audit the code after each pass")
+
+
+def add_version_option(parser: argparse.ArgumentParser) -> None:
+    build = "not compiled: plain Python" if resolve.__file__.endswith(".py") else "compiled with mypyc"
+    add_option(parser, "version", action="version", version=f"gfxc {gfxc.__version__} ({build})")
+
+
 def target_keywords(arguments: argparse.Namespace) -> dict[str, Any]:
     """The options of `add_target_options`, for `load_module`."""
     return {
@@ -69,7 +81,7 @@ def compile_keywords(arguments: argparse.Namespace) -> dict[str, Any]:
 def drop_unknown_features(arguments: argparse.Namespace) -> None:
     """For the stand-ins: LLVM's tools go on after a feature that they do not know, with a warning."""
     features = [item for item in ",".join(arguments.mattr).split(",") if item]
-    arguments.mattr = [item for item in features if is_known_feature(item.lstrip("+-"))]
+    arguments.mattr = [item for item in features if resolve.is_known_feature(item.lstrip("+-"))]
     for item in features:
         if item not in arguments.mattr:
             print(f"warning: ignoring the feature '{item}', which gfxc cannot set", file=sys.stderr)
@@ -81,6 +93,11 @@ def read_input(path: str) -> tuple[bytes, str]:
         return sys.stdin.buffer.read(), "<stdin>"
     with open(path, "rb") as file:
         return file.read(), path
+
+
+def check_output(input_path: str, path: str) -> None:
+    if "-" not in (input_path, path) and os.path.isfile(path) and os.path.samefile(input_path, path):
+        raise Error("the output would overwrite the input", path)
 
 
 def write_output(path: str, content: bytes) -> None:
@@ -115,6 +132,8 @@ def _replace(path: str, content: bytes, mode: int | None) -> None:
 
 def run_command(command: Callable[[list[str]], int], argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. Whatever goes wrong is one message on standard error."""
+    if argv is None:  # the process is ours, and at its exit Python would search every object for garbage
+        atexit.register(gc.freeze)
     try:
         status = command(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
@@ -133,7 +152,7 @@ def run_command(command: Callable[[list[str]], int], argv: Sequence[str] | None 
     except MemoryError:
         print(Error("out of memory"), file=sys.stderr)
     except Exception as fault:
-        if os.environ.get("GFXC_TRACEBACK"):
+        if os.environ.get("GFXC_TRACEBACK", "0") not in ("", "0"):
             raise
         print(Error(f"this is a bug in gfxc: {fault!r} (GFXC_TRACEBACK=1 shows where)"), file=sys.stderr)
     return 1

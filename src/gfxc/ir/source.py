@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from gfxc.errors import Error
 from gfxc.ir import opcodes as ir
 from gfxc.ir.parser import parse_module
@@ -9,6 +11,8 @@ from gfxc.ir.values import Module
 from gfxc.ir.verifier import verify_module
 from gfxc.target.processors import Target
 from gfxc.target.resolve import ModuleFacts, resolve_target
+
+_BITCODE_MAGICS: Final = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
 
 def load_module(
@@ -20,8 +24,11 @@ def load_module(
     mattr: str | None = None,
     code_object_version: int | None = None,
     default_cpu: str = "",
+    default_triple: str = "",
 ) -> tuple[Module, Target]:
+    """The defaults count where neither the options nor the module say."""
     module = read_module(source, file, mtriple)
+    module.triple = module.triple or default_triple
     return module, resolve_target(mcpu, mtriple, mattr, module_facts(module), code_object_version, default_cpu)
 
 
@@ -32,12 +39,14 @@ def read_module(source: str | bytes, file: str, mtriple: str | None) -> Module:
 
 
 def decode_text(source: bytes, file: str) -> str:
-    try:
-        return source.decode()
-    except UnicodeDecodeError as error:
-        line = source.count(b"\n", 0, error.start) + 1
-        column = error.start - source.rfind(b"\n", 0, error.start)
-        raise Error("the input is not UTF-8 text", file, line, column) from None
+    """UTF-8, or UTF-16 with a byte-order mark. Bytes that are not UTF-8, as in an old comment, are kept as they are."""
+    if source.startswith(_BITCODE_MAGICS):
+        raise Error("bitcode is not supported: turn it into text with llvm-dis", file)
+    if source.startswith(b"\x7fELF"):
+        raise Error("this is an ELF file, not LLVM IR", file)
+    if source.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return source.decode("utf-16", "replace")
+    return source.removeprefix(b"\xef\xbb\xbf").decode("utf-8", "surrogateescape")
 
 
 def module_facts(module: Module) -> ModuleFacts:

@@ -1,0 +1,107 @@
+"""Compiling from Python."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from gfxc.binary import elf
+from gfxc.binary.program import Program
+from gfxc.binary.resources import Resources, exceeded_limit
+from gfxc.collector import collector_paused
+from gfxc.errors import Error
+from gfxc.ir.source import load_module
+from gfxc.ir.values import Module
+from gfxc.lower.data import symbol_name
+from gfxc.lower.module import compile_module
+from gfxc.options import Options
+from gfxc.target.processors import Target
+
+
+class Code:
+    """A compiled module. Each of its forms is made when first asked for."""
+
+    def __init__(self, program: Program, file: str = "<input>") -> None:
+        self.program = program
+        self.target = program.target
+        self.file = file
+
+    @cached_property
+    def hsaco(self) -> bytes:
+        """A code object that the ROCm runtime can load."""
+        with collector_paused(), _errors_in(self.file):
+            return elf.loadable(self.program)
+
+    @cached_property
+    def obj(self) -> bytes:
+        """A relocatable object for a linker."""
+        with collector_paused(), _errors_in(self.file):
+            return elf.relocatable(self.program)
+
+    @cached_property
+    def asm(self) -> str:
+        """Assembly text, in the syntax of LLVM's assembler."""
+        from gfxc.binary.listing import assembly_text
+
+        with collector_paused(), _errors_in(self.file):
+            return assembly_text(self.program)
+
+    @cached_property
+    def kernels(self) -> dict[str, Resources]:
+        """What each kernel takes from the processor, by name."""
+        functions = self.program.functions
+        return {each.name: Resources(each, self.target) for each in functions if each.kernel is not None}
+
+    def __repr__(self) -> str:
+        return f"<gfxc.Code for {self.target.id}, kernels: {', '.join(self.kernels) or 'none'}>"
+
+
+def compile(
+    source: str | bytes,
+    *,
+    mcpu: str | None = None,
+    mtriple: str | None = None,
+    mattr: str | None = None,
+    opt_level: int = 2,
+    fast_math: bool = False,
+    code_object_version: int | None = None,
+    check: bool = False,
+    file: str = "<input>",
+) -> Code:
+    """Compile the text of an LLVM IR module. Raises `gfxc.Error` if it cannot be compiled.
+
+    The options are those of the `gfxc` command, and target options that are left out come from the module.
+    `check` audits the machine code after each pass, and `file` is the input's name in errors.
+    """
+    if not isinstance(source, (str, bytes)):
+        raise TypeError(f"source must be the module's text, as str or bytes, not {type(source).__name__}")
+    if opt_level not in (0, 1, 2, 3):
+        raise Error(f"opt_level must be 0, 1, 2 or 3, not {opt_level!r}")
+    with collector_paused():
+        module, target = load_module(
+            source, file, mcpu=mcpu, mtriple=mtriple, mattr=mattr, code_object_version=code_object_version
+        )
+        return compile_loaded(module, target, Options(int(opt_level), bool(fast_math), bool(check)))
+
+
+def compile_loaded(module: Module, target: Target, options: Options) -> Code:
+    """Compile what `load_module` gave. The module is used up."""
+    with collector_paused(), _errors_in(module.file):
+        program = compile_module(module, target, options)
+        for function in program.functions:
+            need = exceeded_limit(function, target)
+            if need:
+                position = next((each.position for each in module.functions if symbol_name(each) == function.name), 0)
+                raise module.error(position, f"{function.name!r} needs {need}")
+            function.encoded(target)  # this may change the blocks; from here on, threads can share the program
+    return Code(program, module.file)
+
+
+@contextmanager
+def _errors_in(file: str) -> Iterator[None]:
+    """The stages after the IR do not know the input's name."""
+    try:
+        yield
+    except Error as error:
+        raise Error(error.message, error.file or file, error.line, error.column) from None
