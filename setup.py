@@ -53,7 +53,7 @@ def extensions(scratch):
         debug_level="0",
         multi_file=True,
         target_dir=f"{scratch}/c",
-        group_name="gfxc._all",
+        group_name="gfxc",
     )
     for extension in made:  # so that calls between modules are direct
         extension.extra_compile_args = [*extension.extra_compile_args, "-fvisibility=hidden"]
