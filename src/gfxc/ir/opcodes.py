@@ -67,7 +67,7 @@ STORE: Final = 58  # args: value, pointer; align, ordering, scope
 ATOMICRMW: Final = 59  # args: pointer, value; imm: the operation; align, ordering, scope
 CMPXCHG: Final = 60  # args: pointer, expected, new; imm: the failure ordering; align, ordering, scope
 FENCE: Final = 61  # ordering, scope
-CALL: Final = 62  # a Call; args: the arguments, then the callee
+CALL: Final = 62  # a Call; args: the arguments, then the callee; item_type: the signature, if it is variadic
 VA_ARG: Final = 63
 
 # Terminators

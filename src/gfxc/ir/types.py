@@ -54,6 +54,8 @@ class Type:
         self.packed = False
         self.vararg = False
         self.name = ""  # of a named struct
+        self.depth = 0  # of nested aggregates
+        self.sized = bits > 0  # whether memory can hold it
 
     @property
     def element(self) -> Type:
@@ -124,6 +126,8 @@ def array_type(element: Type, count: int) -> Type:
     made.count = count
     made.fields = [element]
     made.size = made.store_size = element.size * count
+    made.depth = element.depth + 1
+    made.sized = element.sized
     return made
 
 
@@ -131,14 +135,23 @@ def struct_type(fields: list[Type], packed: bool = False) -> Type:
     made = Type(STRUCT, 0, 1)
     made.fields = fields
     made.packed = packed
+    made.sized = True
     end = 0
     for field in fields:
+        made.depth = max(made.depth, field.depth + 1)
+        made.sized = made.sized and field.sized
         if not packed:
             end = align_up(end, field.align)
             made.align = max(made.align, field.align)
         made.offsets.append(end)
         end += field.size
     made.size = made.store_size = align_up(end, made.align)
+    return made
+
+
+def opaque_type(name: str) -> Type:
+    made = Type(STRUCT, 0, 1)
+    made.name = name
     return made
 
 

@@ -15,6 +15,7 @@ from gfxc.ir.types import FLAT, METADATA_TYPE, Type, pointer_type
 NO_VALUES: Final[list[Value]] = []
 NO_BLOCKS: Final[list[Block]] = []
 NO_INDICES: Final[list[int]] = []
+NO_ITEMS: Final[list[Metadata | None]] = []
 
 
 class Value:
@@ -43,14 +44,21 @@ class Value:
 
 
 class Metadata:
-    """A tuple (`items`), a string (`text`), a constant (`value`) or a specialised node (`kind`, `fields`)."""
+    """A tuple (`items`), a string (`text`), a constant (`value`) or a node of debug information (`kind`).
+
+    Of debug information only places in the source are kept: see `source_place`.
+    """
 
     def __init__(self) -> None:
-        self.items: list[Metadata | None] = []
+        self.items = NO_ITEMS
         self.text = ""
         self.value: Value | None = None
         self.kind = ""  # such as "DILocation"
-        self.fields: dict[str, Metadata] = {}
+        self.is_string = False
+        self.distinct = False
+        self.line = 0
+        self.column = 0
+        self.parent: Metadata | None = None  # a location's scope, or a scope's DIFile, whose `text` is its name
 
 
 class Attributes:
@@ -198,6 +206,16 @@ class Module:
         """The error to raise about the value whose `position` this is: an offset in the source."""
         line_start = self.source.rfind("\n", 0, position) + 1
         return Error(message, self.file, self.source.count("\n", 0, position) + 1, position - line_start + 1)
+
+
+def source_place(value: Value) -> tuple[str, int, int]:
+    """The file, line and column that debug information gives an instruction; the line is 0 without any."""
+    location = value.attached("dbg")
+    if location is None:
+        return "", 0, 0
+    scope = location.parent
+    file = None if scope is None else scope.parent
+    return "" if file is None else file.text, location.line, location.column
 
 
 def const_int(type: Type, value: int) -> Value:
