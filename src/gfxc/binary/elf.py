@@ -24,7 +24,10 @@ def loadable(program: Program) -> bytes:
 
 
 def relocatable(program: Program) -> bytes:
-    layout = _layout_with_note(program)
+    return object_file(_layout_with_note(program))
+
+
+def object_file(layout: Layout) -> bytes:
     names = elf.string_table(".strtab")
     sections = [names]
     tables: list[tuple[Section, Section]] = []
@@ -67,14 +70,19 @@ def _references(
 
 def _layout_with_note(program: Program) -> Layout:
     layout = lay_out(program)
-    is_hsa = program.target.is_hsa
+    add_note(layout, metadata(program))
+    return layout
+
+
+def add_note(layout: Layout, document: dict[str, object]) -> None:
+    """The note holds the metadata, or without HSA only the target's name."""
+    is_hsa = layout.target.is_hsa
     if is_hsa:
         owner, type = b"AMDGPU\0", _NT_AMDGPU_METADATA
-        content: bytes = msgpack.packb(metadata(program), unicode_errors="surrogateescape")
+        content: bytes = msgpack.packb(document, unicode_errors="surrogateescape")
     else:
-        owner, type, content = b"AMD\0", _NT_AMD_HSA_ISA_NAME, isa_name(program.target).encode()
+        owner, type, content = b"AMD\0", _NT_AMD_HSA_ISA_NAME, isa_name(layout.target).encode()
     note = layout.sections[".note"] = Section(".note", s.NOTE, s.ALLOC if is_hsa else 0)
     for part in (struct.pack("<III", len(owner), len(content), type), owner, content):
         note.add(part)
         note.pad_to(4)
-    return layout

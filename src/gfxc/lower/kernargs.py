@@ -5,13 +5,12 @@ from __future__ import annotations
 from typing import Final
 
 from gfxc.binary.program import QUEUE_PTR, Kernel
-from gfxc.ir import opcodes as ir
 from gfxc.ir import types
 from gfxc.ir.types import Type, align_up
-from gfxc.ir.values import Argument, Function, Metadata, Module
+from gfxc.ir.values import Argument, Function, Module
+from gfxc.ir.workgroup import MAX_WORKGROUP_SIZE, attribute_integers, flat_size_range, metadata_integers, required_size
 from gfxc.target.processors import Target
 
-MAX_WORKGROUP_SIZE: Final = 1024
 _MAX_SEGMENT_SIZE: Final = 1 << 30
 _HEADER_SIZE: Final = 36  # without HSA, the grid's dimensions come before the arguments
 _IMPLICIT_SIZE: Final = 256
@@ -81,50 +80,6 @@ def _stored_type(argument: Argument) -> Type:
     return pointee if pointee is not None and argument.attributes.has("byref") else argument.type
 
 
-def workgroup_limits(function: Function) -> tuple[int, int, int, int]:
-    """The most work-items in x, y and z, and in all."""
-    required = _required_size(function)
-    if required:
-        return required[0], required[1], required[2], required[0] * required[1] * required[2]
-    most = _flat_size_range(function)[1]
-    return most, most, most, most
-
-
-def _required_size(function: Function) -> list[int]:
-    """Empty unless it is a size that a workgroup can have."""
-    size = _integers(function.attached("reqd_work_group_size"))
-    return size if len(size) == 3 and 1 <= size[0] * size[1] * size[2] <= MAX_WORKGROUP_SIZE else []
-
-
-def _flat_size_range(function: Function) -> tuple[int, int]:
-    """As in LLVM, a range that makes no sense counts as none."""
-    stated = _attribute_integers(function, "amdgpu-flat-work-group-size")
-    if len(stated) == 2 and 1 <= stated[0] <= stated[1] <= MAX_WORKGROUP_SIZE:
-        return stated[0], stated[1]
-    return 1, MAX_WORKGROUP_SIZE
-
-
-def _attribute_integers(function: Function, key: str) -> list[int]:
-    """Empty if the attribute is absent or malformed."""
-    numbers: list[int] = []
-    for part in function.attributes.get(key).split(","):
-        digits = part.strip()
-        if not digits.isdecimal() or len(digits) > 10:
-            return []
-        numbers.append(int(digits))
-    return numbers
-
-
-def _integers(node: Metadata | None) -> list[int]:
-    numbers: list[int] = []
-    if node is not None:
-        for item in node.items:
-            if item is None or item.value is None or item.value.op != ir.CONST_INT:
-                return []
-            numbers.append(item.value.imm & _NO_LIMIT)
-    return numbers
-
-
 def describe_kernel(
     kernel: Kernel,
     function: Function,
@@ -137,10 +92,10 @@ def describe_kernel(
     """Fill in what `kernel` takes from the IR alone. Its `inputs` should be known."""
     if layout.explicit_size > _MAX_SEGMENT_SIZE:
         raise module.error(function.position, f"a kernel's arguments can take at most {_MAX_SEGMENT_SIZE} bytes")
-    if function.attached("reqd_work_group_size") is not None and not _required_size(function):
+    if function.attached("reqd_work_group_size") is not None and not required_size(function):
         message = f"reqd_work_group_size must be three sizes that make 1 to {MAX_WORKGROUP_SIZE} work-items"
         raise module.error(function.position, message)
-    kernel.min_workgroup_size, kernel.max_workgroup_size = _flat_size_range(function)
+    kernel.min_workgroup_size, kernel.max_workgroup_size = flat_size_range(function)
     kernel.kernarg_size = align_up(layout.explicit_size, 4)
     kernel.kernarg_align = layout.align
     arguments = [_describe_argument(function, index, offset) for index, offset in enumerate(layout.offsets)]
@@ -227,16 +182,16 @@ def _value_kind(type: Type, qualifiers: str, base_type: str) -> str:
 
 def _describe_launch(entries: dict[str, object], function: Function) -> None:
     attributes = function.attributes
-    required = _required_size(function)
+    required = required_size(function)
     if required:
         entries[".reqd_workgroup_size"] = required
-    hint = _integers(function.attached("work_group_size_hint"))
+    hint = metadata_integers(function.attached("work_group_size_hint"))
     if len(hint) == 3:
         entries[".workgroup_size_hint"] = hint
     # From LLVM 23 on the attribute has no value.
     if attributes.has("uniform-work-group-size") and attributes.get("uniform-work-group-size") != "false":
         entries[".uniform_work_group_size"] = 1
-    most = _attribute_integers(function, "amdgpu-max-num-workgroups")
+    most = attribute_integers(function, "amdgpu-max-num-workgroups")
     if len(most) == 3:
         for axis in range(3):
             if 0 < most[axis] < _NO_LIMIT:
@@ -249,7 +204,7 @@ def _describe_launch(entries: dict[str, object], function: Function) -> None:
 
 def _describe_language(entries: dict[str, object], function: Function, module: Module) -> None:
     versions = module.named_metadata.get("opencl.ocl.version")
-    version = _integers(versions.items[0]) if versions is not None and versions.items else []
+    version = metadata_integers(versions.items[0]) if versions is not None and versions.items else []
     if len(version) >= 2:
         entries[".language"] = "OpenCL C"
         entries[".language_version"] = version[:2]
