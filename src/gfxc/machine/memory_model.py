@@ -45,7 +45,10 @@ WAIT: Final = Op(4095, "p_wait", PSEUDO, SIDE_EFFECTS, [], [])  # imm: a set of 
 
 # In Inst.bits of a scalar load: nothing stores to this memory while the kernel runs, as with its arguments.
 # Without it, stores and fences wait for the load, which they could otherwise overtake.
+# Of an LDS access: no load into LDS that is still in flight writes this memory.
 INVARIANT: Final = 1 << 24
+# In Inst.bits of a flat access: its address is known to be a global one, so it need not be awaited as an LDS access.
+GLOBAL_ONLY: Final = 1 << 25
 
 # Kinds of access
 PLAIN_LOAD: Final = 0  # atomic loads and stores too
