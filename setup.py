@@ -13,6 +13,7 @@ from setuptools import setup
 from setuptools.command.build_ext import build_ext
 
 COMPILED = ("target", "ir", "opt", "machine", "binary", "lower", "cost")
+LEFT_AS_PYTHON = ("__init__", "assemble")  # by the start of the name; speed does not matter in these
 JOBS = min(os.cpu_count() or 1, 8)
 
 
@@ -44,7 +45,8 @@ def can_compile():
 def extensions(scratch):
     from mypyc.build import mypycify
 
-    paths = sorted(str(path) for folder in COMPILED for path in Path("src/gfxc", folder).rglob("[!_]*.py"))
+    sources = (path for folder in COMPILED for path in Path("src/gfxc", folder).rglob("*.py"))
+    paths = sorted(str(path) for path in sources if not path.name.startswith(LEFT_AS_PYTHON))
     # What these import is checked by mypy proper, where the dependencies are installed.
     checks = ["--follow-imports=silent", "--ignore-missing-imports", f"--cache-dir={scratch}/mypy"]
     made = mypycify(

@@ -13,7 +13,8 @@ from gfxc.binary.link import link
 from gfxc.binary.metadata import isa_name, metadata
 from gfxc.binary.program import Program
 from gfxc.binary.sections import ElfSymbol, Layout, Section, lay_out
-from gfxc.machine.inst import GOTPCREL32_HI, GOTPCREL32_LO
+from gfxc.errors import Error
+from gfxc.machine.inst import ABS64, GOTPCREL32_HI, GOTPCREL32_LO
 
 _NT_AMD_HSA_ISA_NAME: Final = 11
 _NT_AMDGPU_METADATA: Final = 32
@@ -34,7 +35,10 @@ def object_file(layout: Layout) -> bytes:
     for section in layout.sections.values():
         sections.append(section)
         if section.relocations:
-            table = Section(".rela" + section.name, s.RELA, s.INFO_LINK, 8, elf.RELOCATION_SIZE)
+            if layout.target.is_hsa:
+                table = Section(".rela" + section.name, s.RELA, s.INFO_LINK, 8, elf.RELOCATION_SIZE)
+            else:  # LLVM's tools keep the addends in the section itself here
+                table = Section(".rel" + section.name, s.REL, s.INFO_LINK, 8, elf.RELOCATION_SIZE - 8)
             sections.append(table)
             tables.append((section, table))
     elf.number_sections(sections)
@@ -47,7 +51,9 @@ def object_file(layout: Layout) -> bytes:
         table.link = symbols
         table.info = section.index
         for offset, kind, symbol, addend in references[index]:
-            table.add(elf.relocation_entry(offset, kind, symbol.index, addend))
+            table.add(elf.relocation_entry(offset, kind, symbol.index, addend)[: table.entry_size])
+        if table.type == s.REL:
+            _store_addends(section, references[index])
     return elf.write_file(layout.target, elf.RELOCATABLE, [], [*sections, symbols], names)
 
 
@@ -66,6 +72,15 @@ def _references(
             symbol = section_symbols.setdefault(home.name, ElfSymbol("", s.SECTION, home, 0, 0))
         references.append((offset, reference.kind, symbol, addend))
     return references
+
+
+def _store_addends(section: Section, references: list[tuple[int, int, ElfSymbol, int]]) -> None:
+    content = bytearray(b"".join(section.chunks))
+    for offset, kind, _, addend in references:
+        if kind != ABS64 and not -(1 << 31) <= addend < 1 << 31:
+            raise Error("without HSA, code cannot refer to a place that is 2 GiB or more into a section")
+        struct.pack_into("<q" if kind == ABS64 else "<i", content, offset, addend)
+    section.chunks = [bytes(content)]
 
 
 def _layout_with_note(program: Program) -> Layout:

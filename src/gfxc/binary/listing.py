@@ -14,8 +14,10 @@ from gfxc.binary.program import CompiledFunction, Data, Definition, Kernel, Prog
 from gfxc.binary.quoting import symbol_text
 from gfxc.binary.resources import Resources
 from gfxc.binary.sections import Section, code_end, function_align, lay_out
+from gfxc.errors import Error
 
 _BYTES_PER_LINE: Final = 32
+_PREDEFINED: Final = (".amdgcn.", ".option.", ".kernel.")  # the assembler's own symbols
 
 
 def assembly_text(program: Program) -> str:
@@ -73,6 +75,9 @@ class _Listing:
         if definition.visibility != "default":
             self.lines.append(f"\t.{definition.visibility}\t{name}")
         binding = self.layout.symbols[definition.name].binding
+        is_temporary = binding != s.LOCAL and definition.name.startswith(".L")
+        if is_temporary or definition.name in self.layout.sections or definition.name.startswith(_PREDEFINED):
+            raise Error(f"assembly text cannot have a symbol named {definition.name!r}: make an object instead")
         if binding != s.LOCAL:
             self.lines.append(f"\t.{'weak' if binding == s.WEAK else 'globl'}\t{name}")
 
@@ -100,6 +105,8 @@ class _Listing:
 
     def add_descriptor(self, function: CompiledFunction, kernel: Kernel) -> None:
         target = self.target
+        if '"' in function.name or "\\" in function.name:  # .amdhsa_kernel knows no escapes
+            raise Error(f"assembly text cannot have a kernel named {function.name!r}: make an object instead")
         settings = descriptor.kernel_settings(kernel, function.usage, target, len(function.encoded(target).code))
         self.enter(self.layout.sections[".rodata"])
         self.lines += ["\t.p2align\t6", f"\t.amdhsa_kernel {symbol_text(function.name)}"]

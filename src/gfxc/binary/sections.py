@@ -20,6 +20,7 @@ HASH: Final = 5
 DYNAMIC: Final = 6
 NOTE: Final = 7
 NOBITS: Final = 8
+REL: Final = 9
 DYNSYM: Final = 11
 GNU_HASH: Final = 0x6FFFFFF6
 

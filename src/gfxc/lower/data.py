@@ -24,8 +24,6 @@ def symbol_name(symbol: Global) -> str:
     name = symbol.name
     if name.startswith("\x01"):
         return name[1:]
-    if not name or name.isdigit():
-        name = "__unnamed_" + name
     return ".L" + name if symbol.linkage == "private" else name
 
 
