@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from gfxc.ir.quoting import name_text
+
 # Kinds. HALF to FP128 are the floats; INT to POINTER are the scalars.
 VOID: Final = 0
 INT: Final = 1
@@ -55,6 +57,7 @@ class Type:
         self.vararg = False
         self.name = ""  # of a named struct
         self.depth = 0  # of nested aggregates
+        self.parts = 1  # of an aggregate: itself and its members at every depth
         self.sized = bits > 0  # whether memory can hold it
 
     @property
@@ -128,6 +131,7 @@ def array_type(element: Type, count: int) -> Type:
     made.size = made.store_size = element.size * count
     made.depth = element.depth + 1
     made.sized = element.sized
+    made.parts += element.parts * count
     return made
 
 
@@ -140,6 +144,7 @@ def struct_type(fields: list[Type], packed: bool = False) -> Type:
     for field in fields:
         made.depth = max(made.depth, field.depth + 1)
         made.sized = made.sized and field.sized
+        made.parts += field.parts
         if not packed:
             end = align_up(end, field.align)
             made.align = max(made.align, field.align)
@@ -194,14 +199,16 @@ def type_text(type: Type) -> str:
     if kind == ARRAY:
         return f"[{type.count} x {type_text(type.element)}]"
     if kind == STRUCT:
-        if type.name:
-            return "%" + type.name
-        body = "{ " + ", ".join([type_text(field) for field in type.fields]) + " }" if type.fields else "{}"
-        return f"<{body}>" if type.packed else body
+        return "%" + name_text(type.name) if type.name else struct_body_text(type)
     if kind == FUNCTION:
         parameters = [type_text(field) for field in type.fields[1:]] + (["..."] if type.vararg else [])
         return f"{type_text(type.fields[0])} ({', '.join(parameters)})"
     return _NAMES[kind]
+
+
+def struct_body_text(type: Type) -> str:
+    body = "{ " + ", ".join([type_text(field) for field in type.fields]) + " }" if type.fields else "{}"
+    return f"<{body}>" if type.packed else body
 
 
 VOID_TYPE: Final = Type(VOID, 0, 1)

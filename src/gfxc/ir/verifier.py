@@ -1,10 +1,203 @@
-"""Checks that a module is well formed."""
+"""Checks that a module is well formed, so that no later pass has to."""
 
-from gfxc.ir.values import Module
+from __future__ import annotations
+
+from typing import Final, final
+
+from gfxc.errors import Error
+from gfxc.ir import intrinsics
+from gfxc.ir import opcodes as ir
+from gfxc.ir.build import MAX_NESTING
+from gfxc.ir.cfg import Dominators, compute_dominators
+from gfxc.ir.spelling import opcode_name
+from gfxc.ir.typecheck import check_value_type, type_fault
+from gfxc.ir.types import FUNCTION, POINTER, VOID, Type, same_type, type_text
+from gfxc.ir.values import Attributes, Block, Call, Function, GlobalVariable, Module, Value
+
+_IN_MEMORY: Final = ("byval", "byref", "sret")
+_MAX_EXPRESSION_SIZE: Final = 1 << 24
 
 
 def verify_module(module: Module) -> None:
-    for function in module.functions:
+    """Functions must be numbered, as the readers leave them."""
+    verifier = _Verifier()
+    try:
+        for variable in module.variables:
+            verifier.variable(variable)
+        for function in module.functions:
+            if not function.intrinsic:
+                verifier.function(function)
+    except Error as error:
+        raise module.error(verifier.position, error.message) from None
+
+
+def _title(value: Value) -> str:
+    return f"'%{value.name}'" if value.name else f"the result of {opcode_name(value.op)}"
+
+
+def _block_title(block: Block) -> str:
+    return f"block '{block.name}'" if block.name else "a numbered block"
+
+
+def _same_constant(a: Value, b: Value) -> bool:
+    if a is b:
+        return True
+    if a.block is not None or b.block is not None or ir.GLOBAL_VARIABLE <= a.op <= ir.ARGUMENT:
+        return False
+    if a.op != b.op or a.imm != b.imm or a.name != b.name or len(a.args) != len(b.args):
+        return False
+    return all(_same_constant(a.args[index], b.args[index]) for index in range(len(a.args)))
+
+
+def _check_attributes(attributes: Attributes, type: Type) -> None:
+    for key in _IN_MEMORY:
+        if attributes.has(key):
+            pointee = attributes.type
+            if type.kind != POINTER or pointee is None or not pointee.sized:
+                raise Error(f"{key} needs a pointer to a type with a size")
+
+
+@final
+class _Verifier:
+    def __init__(self) -> None:
+        self.position = 0
+        self.dominators = Dominators([0], [1])
+        self.constant_size = 0  # counted against a limit, as bitcode can share operands exponentially often
+
+    def variable(self, variable: GlobalVariable) -> None:
+        self.position = variable.position
+        initializer = variable.initializer
+        type = variable.value_type
+        if variable.op != ir.ALIAS and (type.kind == FUNCTION or not (type.sized or initializer is None)):
+            raise Error(f"a variable cannot have type {type_text(type)}")
+        if initializer is None:
+            return
+        self.constant_size = 0
+        self._constant(initializer, 0)
+        if variable.op == ir.ALIAS:
+            self._alias(variable)
+        elif not same_type(initializer.type, type):
+            raise Error(f"the initializer has type {type_text(initializer.type)}, not {type_text(type)}")
+
+    def _alias(self, alias: GlobalVariable) -> None:
+        value: Value = alias
+        for _ in range(MAX_NESTING):
+            if value.type.kind != POINTER and value is alias:
+                raise Error("an alias must be a pointer")
+            if isinstance(value, GlobalVariable) and value.op == ir.ALIAS and value.initializer is not None:
+                value = value.initializer
+            elif value.args:
+                value = value.args[0]
+            elif value.op == ir.GLOBAL_VARIABLE or value.op == ir.FUNCTION_ADDRESS:
+                return
+        raise Error("an alias must lead to a variable or a function")
+
+    def _constant(self, value: Value, depth: int) -> None:
+        self.constant_size += 1
+        if depth > MAX_NESTING or self.constant_size > _MAX_EXPRESSION_SIZE:
+            raise Error("the constant is too large")
+        if value.op == ir.ARGUMENT or value.block is not None or ir.INLINE_ASM <= value.op <= ir.METADATA_VALUE:
+            raise Error("expected a constant")
+        if isinstance(value, Function) and value.intrinsic:
+            raise Error("an intrinsic can only be called")
+        if value.op >= ir.ADD:
+            fault = type_fault(value)
+            if fault:
+                raise Error(fault)
+        for operand in value.args:
+            self._constant(operand, depth + 1)
+
+    def function(self, function: Function) -> None:
+        self.position = function.position
+        if function.is_kernel and (function.result_type.kind != VOID or function.value_type.vararg):
+            raise Error("a kernel must return void and cannot be variadic")
+        for argument in function.arguments:
+            if argument.attributes.type is not None:
+                _check_attributes(argument.attributes, argument.type)
+        if not function.body:
+            return
+        for type in function.value_type.fields:
+            check_value_type(type)
+        entry = function.body[0]
+        self.dominators = compute_dominators(function)
+        if entry.predecessors:
+            self.position = entry.predecessors[0].terminator.position
+            raise Error("nothing may branch to the entry block")
+        edges = [0] * len(function.body)
         for block in function.body:
-            if function.body[0] in block.successors:
-                raise module.error(block.terminator.position, "nothing may branch to the entry block")
+            in_phis = True
+            for value in block.instructions:
+                self.position = value.position
+                fault = type_fault(value)
+                if fault:
+                    raise Error(fault)
+                if value.op == ir.PHI:
+                    if not in_phis:
+                        raise Error("phis must come first in their block")
+                    self._phi(value, block, edges)
+                else:
+                    in_phis = False
+                    self._instruction(value, block, function)
+
+    def _instruction(self, value: Value, block: Block, function: Function) -> None:
+        if isinstance(value, Call):
+            self._call(value, block)
+            return
+        for operand in value.args:
+            self._use(operand, block, value.id)
+        if value.op == ir.RET:
+            result = function.result_type
+            if not (same_type(value.args[0].type, result) if value.args else result.kind == VOID):
+                raise Error(f"the function returns {type_text(result)}")
+
+    def _use(self, operand: Value, block: Block, user_id: int) -> None:
+        home = operand.block
+        if home is None:
+            if operand.op > ir.CONST_FLOAT and operand.op != ir.ARGUMENT:
+                check_value_type(operand.type)
+                self.constant_size = 0
+                self._constant(operand, 0)
+        elif home is block:
+            if operand.id >= user_id and self.dominators.reachable(block):
+                raise Error(f"{_title(operand)} is used before its definition")
+        elif not self.dominators.dominates(home, block):
+            raise Error(f"{_title(operand)} does not dominate this use: a path from the entry avoids its definition")
+
+    def _phi(self, phi: Value, block: Block, edges: list[int]) -> None:
+        """`edges`, by block index, is all zeros between calls."""
+        if len(phi.blocks) != len(block.predecessors):
+            raise Error(f"the phi has {len(phi.blocks)} inputs, but {len(block.predecessors)} edges enter its block")
+        has_repeats = False
+        for predecessor in block.predecessors:
+            has_repeats = has_repeats or edges[predecessor.index] > 0
+            edges[predecessor.index] += 1
+        for index in range(len(phi.blocks)):
+            source = phi.blocks[index]
+            if edges[source.index] == 0:
+                raise Error(f"the phi has an input from {_block_title(source)} with no edge to match")
+            edges[source.index] -= 1
+            self._use(phi.args[index], source, source.terminator.id)
+        if has_repeats:
+            inputs: dict[int, Value] = {}
+            for index in range(len(phi.blocks)):
+                if not _same_constant(inputs.setdefault(phi.blocks[index].index, phi.args[index]), phi.args[index]):
+                    raise Error(f"the phi has different inputs from {_block_title(phi.blocks[index])}")
+
+    def _call(self, call: Call, block: Block) -> None:
+        args = call.args
+        for index in range(len(args) - 1):
+            if args[index].op != ir.METADATA_VALUE or not call.intrinsic:
+                self._use(args[index], block, call.id)
+        if call.parameter_attributes is not None:
+            for index in range(len(call.parameter_attributes)):
+                if call.parameter_attributes[index].type is not None:
+                    _check_attributes(call.parameter_attributes[index], args[index].type)
+        intrinsic = intrinsics.find(call.intrinsic) if call.intrinsic else None
+        if intrinsic is not None:
+            for index in intrinsic.immediates:
+                if args[index].op > ir.CONST_AGGREGATE:
+                    raise Error(f"argument {index + 1} of 'llvm.{call.intrinsic}' must be a constant")
+        elif call.convention == "amdgpu_kernel" or call.convention == "spir_kernel":
+            raise Error("a kernel cannot be called")
+        elif args[-1].op != ir.INLINE_ASM:
+            self._use(args[-1], block, call.id)
