@@ -130,10 +130,9 @@ class _Atomics(Expander):
         if atomic.attached("amdgpu.no.fine.grained.memory") is not None:
             return True
         is_local = atomic.attached("amdgpu.no.remote.memory") is not None
-        reaches = reaches_remote_memory(self.target)
-        if atomic.scope & ~ir.ONE_ADDRESS_SPACE == ir.SYSTEM:
-            return reaches and is_local
-        return reaches or (is_local and not is_float)
+        if is_local and not is_float:
+            return True
+        return reaches_remote_memory(self.target) and (is_local or atomic.scope & ~ir.ONE_ADDRESS_SPACE != ir.SYSTEM)
 
     def _unless_private(self, atomic: Value) -> Value:
         pointer = atomic.args[0]

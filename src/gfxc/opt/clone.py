@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from gfxc.ir.values import Block, Call, Value
+from gfxc.opt.edit import detach
 
 
 def copy_instruction(value: Value) -> Value:
@@ -28,8 +29,7 @@ def copy_instruction(value: Value) -> Value:
     copy.metadata = value.metadata
     if value.attached("noalias") is not None:
         # An alias scope speaks of one call or one iteration, and says nothing between two copies of it.
-        assert value.metadata is not None
-        copy.metadata = {kind: node for kind, node in value.metadata.items() if kind != "noalias"}
+        detach(copy, ("noalias",))
     return copy
 
 

@@ -64,6 +64,12 @@ def same_value(a: Value, b: Value) -> bool:
     return a is b or (a.op <= ir.CONST_ZERO and a.op == b.op and a.type is b.type and a.imm == b.imm)
 
 
+def detach(value: Value, kinds: tuple[str, ...]) -> None:
+    """Drop metadata of these kinds. Copies of an instruction share the dictionary."""
+    if value.metadata is not None:
+        value.metadata = {kind: node for kind, node in value.metadata.items() if kind not in kinds}
+
+
 def jump(target: Block) -> Value:
     value = Value(ir.BR, VOID_TYPE, NO_VALUES)
     value.blocks = [target]

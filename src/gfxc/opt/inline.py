@@ -13,15 +13,17 @@ from gfxc.opt.edit import make_jump, new_phi, remove, replace
 from gfxc.opt.transfers import Transfer
 
 
-def inline_calls(function: Function, choose: Callable[[Call], Function | None]) -> None:
-    """Inline the function that `choose` gives for a call, if any. Calls in the inlined code stay calls.
+def inline_calls(function: Function, choose: Callable[[Call], Function | None]) -> bool:
+    """Inline the function that `choose` gives for a call, and say whether it gave any.
 
-    The callee is only read, so it may be shared between threads. Run `shape_cfg` afterwards.
+    Calls in the inlined code stay calls. The callee is only read, so threads may share it. Run `shape_cfg` afterwards.
     """
     inliner = _Inliner(choose)
+    count = len(function.body)
     inliner.run(function)
     entry = function.body[0]
     entry.instructions = inliner.allocas + entry.instructions
+    return len(function.body) != count
 
 
 def signatures_agree(call: Call, callee: Function) -> bool:

@@ -33,8 +33,7 @@ class _Masked(Expander):
         pointer = value.args[place]
         data = value.args[-2] if loads else value.args[0]
         mask = value.args[-3 if loads else -2]
-        # Before LLVM 22 the alignment is an operand.
-        align = max(value.args[place + 1].imm, 1) if len(value.args) == 5 else argument_align(value, place)
+        align = argument_align(value, place)
         type = data.type.element
         if type.bits % 8 and pointer.type.kind != VECTOR:
             raise self.module.error(value.position, f"a masked access needs elements of whole bytes, not {type}")

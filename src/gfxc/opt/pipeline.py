@@ -16,23 +16,33 @@ One survey of a function decides which passes run, so input that is already opti
 
 from __future__ import annotations
 
+from typing import Final
+
 from gfxc.ir.values import Function, Module
 from gfxc.opt import survey as finds
 from gfxc.opt.allocas import promote_allocas
 from gfxc.opt.atomics import expand_atomics
-from gfxc.opt.branches import tidy_branches
 from gfxc.opt.calls import CallGraph
 from gfxc.opt.constants import expand_constant_expressions, make_allocas_private
+from gfxc.opt.effects import remove_dead_code
 from gfxc.opt.hints import answer_queries, drop_hints
 from gfxc.opt.inline import inline_calls
 from gfxc.opt.intrinsics import Intrinsics
+from gfxc.opt.loops import loops_of
 from gfxc.opt.masked import expand_masked
+from gfxc.opt.memory import forward_memory, hoist_loads, remove_dead_stores
+from gfxc.opt.rotate import rotate_loops
 from gfxc.opt.selects import branches_to_selects
 from gfxc.opt.shape import shape_cfg
+from gfxc.opt.simplify import simplify
+from gfxc.opt.sink import sink
 from gfxc.opt.spaces import infer_address_spaces
 from gfxc.opt.survey import Survey
 from gfxc.opt.transfers import expand_transfers
+from gfxc.opt.unroll import unroll_loops
 from gfxc.target.processors import Target
+
+_MOST_ROUNDS: Final = 4  # of passes that make work for each other
 
 
 def prepare_module(module: Module, target: Target, opt_level: int) -> None:
@@ -47,6 +57,7 @@ def prepare_module(module: Module, target: Target, opt_level: int) -> None:
     for function in module.functions.copy():
         if function.body:
             _expand_late(function, graph.surveys[function], target, intrinsics)
+            function.number()
 
 
 def _optimise(function: Function, graph: CallGraph, opt_level: int) -> None:
@@ -57,9 +68,10 @@ def _optimise(function: Function, graph: CallGraph, opt_level: int) -> None:
         drop_hints(function)
     if survey.has(finds.HAS_FLAT_ALLOCA):
         make_allocas_private(function)
-    if any(callee in graph.inlinable for callee in survey.functions):
-        inline_calls(function, graph.choose)
-        survey = Survey(function)
+    is_raw = not graph.module.data_layout  # LLVM's optimiser always writes one
+    if any(callee in graph.inlinable for callee in survey.functions) and inline_calls(function, graph.choose):
+        survey = graph.surveys[function] = Survey(function)
+        is_raw = True
     if survey.has(finds.HAS_MASKED):
         expand_masked(function, graph.module)
     if survey.has(finds.HAS_TRANSFER):
@@ -67,13 +79,59 @@ def _optimise(function: Function, graph: CallGraph, opt_level: int) -> None:
     shape_cfg(function)
     if opt_level == 0:
         return
-    if survey.has(finds.HAS_ALLOCA):
-        while promote_allocas(function, True):
-            tidy_branches(function)
+    if survey.has(finds.HAS_ALLOCA) and _promote(function, False):
+        is_raw = True
     if survey.has(finds.HAS_FLAT_ACCESS):
         infer_address_spaces(function)
-    if branches_to_selects(function) or survey.has(finds.HAS_ALLOCA | finds.HAS_FLAT_ACCESS):
+    if is_raw:
+        _improve(function, survey, opt_level)
+    if survey.has(finds.HAS_ALLOCA) and _promote(function, True):
+        infer_address_spaces(function)
+    if branches_to_selects(function):
         shape_cfg(function)
+
+
+def _promote(function: Function, with_vectors: bool) -> bool:
+    """A promoted alloca may have held the address of another."""
+    rounds = 0
+    while rounds < _MOST_ROUNDS and promote_allocas(function, with_vectors):
+        shape_cfg(function)
+        rounds += 1
+    return rounds > 0
+
+
+def _improve(function: Function, survey: Survey, opt_level: int) -> None:
+    """What a front end's optimiser would have done."""
+    _clean(function)
+    if loops_of(function):
+        sink(function)
+        if rotate_loops(function):
+            shape_cfg(function)
+            _clean(function)
+        hoist_loads(function)
+    for _ in range(_MOST_ROUNDS if opt_level > 1 else 0):
+        if not unroll_loops(function, False):
+            break
+        shape_cfg(function)
+        _clean(function)
+        if survey.has(finds.HAS_ALLOCA) and _promote(function, False):
+            _clean(function)
+    if opt_level > 1 and unroll_loops(function, True):
+        shape_cfg(function)
+        _clean(function)
+    remove_dead_stores(function)
+    sink(function)
+
+
+def _clean(function: Function) -> None:
+    for _ in range(_MOST_ROUNDS):
+        decided = simplify(function)
+        forwarded = forward_memory(function)
+        remove_dead_code(function)
+        flattened = branches_to_selects(function)
+        shape_cfg(function)
+        if not (decided or forwarded or flattened):
+            break
 
 
 def _expand_late(function: Function, survey: Survey, target: Target, intrinsics: Intrinsics) -> None:
