@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from gfxc.machine.clauses import mark_clauses
+from gfxc.machine.delays import add_delays
+from gfxc.machine.dual_issue import pair_instructions
 from gfxc.machine.footprint import Code, Finding, Footprint
 from gfxc.machine.hazards import avoid_hazards
 from gfxc.machine.hazards_sgpr import avoid_sgpr_hazards, has_sgpr_hazard
@@ -25,12 +28,18 @@ def finish(blocks: list[CodeBlock], target: Target, is_kernel: bool, opt_level: 
     code = Code(blocks, target, is_kernel)
     if code.kinds & hazards.WIDE_SHIFT and hazards.has_shift_bug(target):
         avoid_shift_bug(code)
+    if optimise and target.has("dual_issue") and target.wave_size == 32:
+        pair_instructions(code)
     storing_ends = insert_waits(code, optimise)
     if storing_ends and optimise and target.generation >= 11 and _vgprs_limit_occupancy(code):
         _release_vgprs(code, storing_ends)
     avoid_hazards(code, optimise)
     if has_sgpr_hazard(target):
         avoid_sgpr_hazards(code)
+    if optimise and target.has("clauses"):
+        mark_clauses(code)
+    if optimise and target.has("delay_alu"):
+        add_delays(code)
     for lines in code.lines:
         _settle(lines)
     code.store()

@@ -187,6 +187,8 @@ class Code:
 
     def _describe_memory(self, line: Footprint, inst: Inst) -> None:
         op = inst.op
+        if op.unit != ops.DS and not inst.src:
+            return  # a cache operation
         line.scalar_reads |= EXEC_BITS
         line.kinds |= hazards.OTHER_READS_EXEC
         if op.unit == ops.DS:

@@ -14,11 +14,13 @@ from gfxc.target.registers import INLINE_ZERO, NULL
 
 _FILL_WINDOW: Final = 12  # how far ahead to look for an instruction to take the place of a no-op
 _SEARCH_LIMIT: Final = 400  # instructions and blocks, after which a hazard is assumed
+_CHECKED_RUN: Final = 5  # LLVM looks no further back in a run of memory instructions
 
 # What a search has passed, as bits of a set
 _PASSED_VIA: Final = 1
 _PASSED_ONE: Final = 2
 _PASSED_NEW: Final = 4
+_PASSED_SOURCE: Final = 8  # and up, for each source: its latest write
 
 _REPLAY: Final = Rule(0, 0, hazards.ANY, 1, "a page fault would replay a group that overwrites its own sources")
 _MEMORY: Final = hazards.SMEM | hazards.VMEM | hazards.FLAT
@@ -135,14 +137,17 @@ class _Sweeper:
             line = lines[index]
             kinds = line.kinds
             if kinds & rule.first and _bears_on(rule.relation, line, second):
-                if passed & _PASSED_VIA or not rule.via:
-                    missing = self._distance(rule, line) - distance
-                    if missing > most:
-                        most = missing
-                        self.culprit = line
-                elif rule.relation == hazards.READS_OLD_AND_NEW:
-                    passed |= _PASSED_NEW
-                    distance = 1  # the older result must be among the three before this one
+                matches = passed & _PASSED_VIA != 0 or not rule.via
+                if rule.relation == hazards.READS_OLD_AND_NEW:
+                    sources = _written_sources(line, second.inst) * _PASSED_SOURCE
+                    matches = matches and sources & ~passed != 0
+                    if not passed & _PASSED_NEW:
+                        distance = 1  # the older result must be among the three before this one
+                    passed |= sources | _PASSED_NEW
+                missing = self._distance(rule, line) - distance
+                if matches and missing > most:
+                    most = missing
+                    self.culprit = line
             if kinds & rule.ended_by or (kinds & rule.ended_by_two and passed & _PASSED_ONE):
                 return most
             if kinds & rule.ended_by_two:
@@ -160,7 +165,7 @@ class _Sweeper:
                 return self._give_up(most)
         culprit = self.culprit
         for predecessor in block.predecessors:
-            key = predecessor.index << 3 | passed
+            key = predecessor.index << 8 | passed
             if distance < self.visited.get(key, rule.reach):
                 self.visited[key] = distance
                 self.budget -= 2
@@ -190,7 +195,7 @@ class _Sweeper:
         block = self.block.index
         lines = self.done
         index = len(lines)
-        for _ in range(_SEARCH_LIMIT):
+        for _ in range(_CHECKED_RUN if self.checking else _SEARCH_LIMIT):
             if index == 0:
                 if block == 0:
                     break
@@ -246,13 +251,17 @@ def _source_bits(inst: Inst, index: int) -> int:
     return vector_bits(inst.src[index], inst.src_dwords(index, 2))
 
 
+def _written_sources(first: Footprint, second: Inst) -> int:
+    return sum([1 << index for index in range(len(second.src)) if first.vector_writes & _source_bits(second, index)])
+
+
 def _bears_on(relation: int, first: Footprint, second: Footprint) -> bool:
     if relation == hazards.ANY:
         return True
     if relation == hazards.READS_SCALAR:
         return first.scalar_writes & second.scalar_reads != 0
     if relation == hazards.WRITES_SCALAR_SOURCE:
-        implied = EXEC_BITS if second.inst.op.flags & ops.WRITES_EXEC and second.kinds & hazards.VALU else 0
+        implied = EXEC_BITS if second.inst.op.flags & ops.WRITES_EXEC else 0
         return first.scalar_reads & second.scalar_writes & ~implied != 0
     if relation == hazards.READS_SELECTOR:
         return first.scalar_writes & scalar_bits(second.inst.src[1], 1) != 0

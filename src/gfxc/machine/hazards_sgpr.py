@@ -137,15 +137,15 @@ def _record(line: Footprint, state: _State, any_read_exposes: bool) -> None:
         elif is_valu and reads & ~state.exposed:
             pairs = (reads | reads >> 1) & _EVEN
             state.exposed |= pairs | pairs << 1
-    elif is_valu and inst.src and inst.op.srcs[-1].type == ops.MASK:
-        state.exposed |= scalar_bits(inst.src[-1], 2) & ~_NEVER_EXPOSED
     written = line.scalar_writes & state.exposed
+    if not any_read_exposes:
+        state.exposed &= ~written
+        if is_valu and inst.src and inst.op.srcs[-1].type == ops.MASK:
+            state.exposed |= scalar_bits(inst.src[-1], 2) & ~_NEVER_EXPOSED
     if not written:
         return
     state.writer = line
-    if not any_read_exposes:
-        state.exposed &= ~written
-    elif written & VCC_BITS:
+    if any_read_exposes and written & VCC_BITS:
         state.by_salu &= ~VCC_BITS
         state.by_valu &= ~VCC_BITS
     if is_valu:

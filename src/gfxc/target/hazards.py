@@ -140,7 +140,7 @@ READS_SCALAR: Final = 1  # the second reads a scalar result of the first
 READS_VECTOR: Final = 2
 WRITES_VECTOR: Final = 3  # the second overwrites a vector result
 TOUCHES_VECTOR: Final = 4  # either of those
-WRITES_SCALAR_SOURCE: Final = 5  # the second overwrites a scalar source of the first
+WRITES_SCALAR_SOURCE: Final = 5  # the second names a scalar source of the first as its destination
 WRITES_DATA: Final = 6  # or its last source: a store's data, an MFMA's C
 READS_SELECTOR: Final = 7
 READS_FACTOR: Final = 8  # as A, B or the sparse index
@@ -208,6 +208,7 @@ _RESULT: Final = "an MFMA's result is used before it is ready"
 _LATE_WRITE: Final = "an MFMA has yet to write the register that is overwritten"
 _LATE_READ: Final = "an MFMA has yet to read the register that is overwritten"
 _AGPR: Final = "an accumulator move's result is used before it is ready"
+_UNREAD: Final = "a memory instruction has yet to read the scalar register that is overwritten"
 _BRANCH: Final = "only a branch parts an LDS access from a memory access"
 
 
@@ -283,12 +284,11 @@ def _table() -> list[tuple[str, Rule]]:
         ("908 " + _CDNA2, Rule(single | DGEMM_4, LEAVES | INDEXED, ANY, PASSES + 3, _RESULT, cautious=True)),
         (_CDNA2, Rule(DGEMM_16, LEAVES | INDEXED, ANY, 19, _RESULT, cautious=True)),
         # RDNA
-        ("101", Rule(VECTOR_MEMORY, SALU | SMEM, WRITES_SCALAR_SOURCE, 1,
-                     "a memory instruction has yet to read the scalar register that is overwritten", VM_VSRC,
-                     VECTOR_ALU, ended_by=DRAINS_SOURCES)),
-        ("101", Rule(SMEM, VALU_SETS_SGPR, WRITES_SCALAR_SOURCE, 1,
-                     "a scalar load has yet to read the register that is overwritten", SCALAR_MOVE, SALU,
-                     ended_by=DRAINS_SMEM)),
+        ("101", Rule(VECTOR_MEMORY, SALU | SMEM, WRITES_SCALAR_SOURCE, 1, _UNREAD, VM_VSRC, VECTOR_ALU,
+                     ended_by=DRAINS_SOURCES)),
+        ("101", Rule(VECTOR_MEMORY, SALU_SETS_EXEC, ANY, 1, _UNREAD, VM_VSRC, VECTOR_ALU, ended_by=DRAINS_SOURCES,
+                     cautious=True)),
+        ("101", Rule(SMEM, VALU_SETS_SGPR, WRITES_SCALAR_SOURCE, 1, _UNREAD, SCALAR_MOVE, SALU, ended_by=DRAINS_SMEM)),
         ("101", Rule(OTHER_READS_EXEC, VALU_SETS_EXEC, ANY, 1, "EXEC is overwritten before it has been read", SA_SDST,
                      VALU_SETS_SGPR, ended_by=DRAINS_SALU)),
         ("101", Rule(LDS, VMEM, ANY, 1, _BRANCH, STORE_WAIT, LDS | VMEM, BRANCH, DRAINS_STORES)),

@@ -1,0 +1,1 @@
+"""Finding faults in finished code without running it."""
