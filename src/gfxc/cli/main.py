@@ -10,6 +10,7 @@ from gfxc.cli.common import run_command
 COMMANDS = {
     "run": "run a kernel on the emulator and compare with the expected outputs",
     "verify": "compare machine code with an interpreter of its IR",
+    "check": "find missing waits and hazards in any compiler's code",
     "cost": "price each IR instruction",
     "disasm": "disassemble a code object",
     "targets": "list the processors",
