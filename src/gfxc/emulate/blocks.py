@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from gfxc.binary.decode import decode
-from gfxc.emulate import access, control, cross_lane, matrix, scalar, vector
+from gfxc.emulate import access, control, cross_lane, matrix, relative, scalar, scalar_memory, vector
 from gfxc.emulate.descriptor import Descriptor
 from gfxc.emulate.faults import Fault, Unsupported
 from gfxc.emulate.loader import CodeObject
 from gfxc.emulate.site import Site, register_name
 from gfxc.emulate.waves import Step, Waves
 from gfxc.errors import Error
-from gfxc.target.op import CONTROL, MATRIX, SALU, VALU
+from gfxc.target.op import MATRIX, SALU, SMEM, VALU
 from gfxc.target.registers import AGPR0, EXEC, EXEC_HI, FLAT_SCRATCH, VCC, VGPR0
 
 HINTS = ("s_delay_alu", "s_clause")  # not counted as executed
@@ -31,14 +31,18 @@ class Block:
 
 def _prepare(site: Site) -> Step | None:
     unit = site.inst.op.unit
-    if unit == CONTROL or control.handles(site):
+    if control.handles(site):
         return control.prepare(site)
+    if relative.handles(site):
+        return relative.prepare(site, _prepare)
     if cross_lane.handles(site):
         return cross_lane.prepare(site)
     if unit == SALU:
         return scalar.prepare(site)
     if unit == VALU:
         return vector.prepare(site)
+    if unit == SMEM:
+        return scalar_memory.prepare(site)
     if unit == MATRIX:
         return matrix.prepare(site)
     return access.prepare(site)

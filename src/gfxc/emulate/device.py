@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from gfxc.emulate.calls import Call, Returned, check_preserved, enter_function, returned
-from gfxc.emulate.cycles import modelled_cycles
+from gfxc.emulate.cycles import Simd
 from gfxc.emulate.descriptor import Descriptor, read_descriptor
 from gfxc.emulate.dispatch import Dispatch
 from gfxc.emulate.execute import Executor
@@ -53,20 +53,37 @@ class Device:
         return read_descriptor(self.code, kernel)
 
     def launch(
-        self, kernel: str, grid: Sequence[int], block: Sequence[int], kernarg: bytes, lds: int = 0, timed: bool = True
+        self,
+        kernel: str,
+        grid: Sequence[int],
+        block: Sequence[int],
+        kernarg: bytes,
+        lds: int = 0,
+        timed: bool = True,
+        lds_contents: Array | None = None,
     ) -> Statistics:
-        """Run `grid` workgroups. `kernarg` holds the explicit arguments; the hidden ones are added here."""
+        """Run `grid` workgroups. `kernarg` holds the explicit arguments; the hidden ones are added here.
+
+        `lds_contents`, bytes for each workgroup, is what the dynamic LDS starts with, and is changed in place.
+        """
         descriptor = self.descriptor(kernel)
         executor = self._executor(descriptor)
         with Dispatch(self.memory, descriptor, grid, block, kernarg, lds) as dispatch:
-            instructions = scratch_accesses = 0
+            instructions = scratch_accesses = done = 0
             cycles_per_instruction = 0.0
             for waves in dispatch.batches(timed):
+                groups = slice(done, done := done + len(waves.group_ids))
+                dynamic_lds = waves.lds.rows[:, descriptor.lds :]
+                if lds_contents is not None:
+                    dynamic_lds[:, : lds_contents.shape[1]] = lds_contents[groups]
                 instructions += executor.run(waves, self.step_limit)
+                if lds_contents is not None:
+                    lds_contents[groups] = dynamic_lds[:, : lds_contents.shape[1]]
                 scratch_accesses += waves.scratch_accesses
                 if waves.traces:
                     traced = sum(block.counted for trace in waves.traces for block, _ in trace)
-                    cycles_per_instruction = modelled_cycles(waves.traces, dispatch) / traced
+                    simd = Simd(descriptor.target, waves.traces, dispatch.group_waves, dispatch.occupancy)
+                    cycles_per_instruction = simd.cycles() / traced
         return Statistics(instructions, round(cycles_per_instruction * instructions), scratch_accesses)
 
     def call(self, function: str, call: Call) -> Returned:

@@ -15,6 +15,7 @@ from gfxc.emulate.loader import scratch_resource
 from gfxc.emulate.memory import PRIVATE_APERTURE, SCRATCH_BASE, SHARED_APERTURE, Array, GlobalMemory
 from gfxc.emulate.waves import Waves, to_mask
 from gfxc.errors import Error
+from gfxc.target.occupancy import waves_for
 from gfxc.target.registers import EXEC, TTMP0
 
 MAX_BLOCK = 1024
@@ -53,6 +54,7 @@ class Dispatch:
         self.lds = kernel.lds + lds
         self.explicit = args
         self._check_limits()
+        self.occupancy = waves_for(kernel.target, kernel.vgprs, kernel.agprs, kernel.sgprs, self.lds, prod(self.block))
 
     def _check_limits(self) -> None:
         kernel = self.descriptor
@@ -112,7 +114,8 @@ class Dispatch:
             group_ids = np.stack(np.unravel_index(numbers, self.grid, order="F"), axis=1)
             waves = Waves(self.memory, self.descriptor, group_ids, self.block, self.lds)
             if timed and first == 0:
-                traced = min(TRACED_WAVES + -TRACED_WAVES % self.group_waves, waves.total)
+                traced = TRACED_WAVES + -TRACED_WAVES % self.occupancy  # whole rounds, so that no slot idles
+                traced = min(traced + -traced % self.group_waves, waves.total)
                 waves.traces = [[] for _ in range(traced)]
             self._set_work_items(waves)
             waves.set_scalars(0, self._user_sgprs())

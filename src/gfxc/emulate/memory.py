@@ -126,11 +126,11 @@ class GlobalMemory:
             places.append(Place(segment, addresses[which] - segment.address, which))
         return places
 
-    def load_scalar(self, address: int, size: int) -> Array:
+    def load_scalar(self, address: int, size: int, position: int = 0) -> Array:
         """Compilers widen scalar loads, which is harmless as long as they stay in a block that holds wanted data."""
         segment = self.segment_at(address)
         if segment is None or address + size > segment.end + -segment.end % SCALAR_BLOCK:
-            raise LaneFault(self._outside(address, size, "read"))
+            raise LaneFault(self._outside(address, size, "read"), position)
         data = segment.data[address - segment.address : address - segment.address + size]
         return data if len(data) == size else np.append(data, np.full(size - len(data), JUNK_BYTE, np.uint8))
 

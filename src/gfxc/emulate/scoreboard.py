@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from gfxc.emulate.access import REACHED_GLOBAL, REACHED_LDS
+from gfxc.emulate.addressing import REACHED_GLOBAL, REACHED_LDS
 from gfxc.emulate.blocks import Block
 from gfxc.emulate.site import Site, register_name
 from gfxc.emulate.waves import Waves

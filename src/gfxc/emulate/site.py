@@ -8,13 +8,14 @@ from gfxc.emulate.faults import Fault, Unsupported
 from gfxc.emulate.loader import CodeObject
 from gfxc.machine.inst import Inst
 from gfxc.target import counters
-from gfxc.target.op import READS_M0, READS_SCC, READS_VCC, WRITES_EXEC, WRITES_SCC
+from gfxc.target.op import LOADS, READS_M0, READS_SCC, READS_VCC, TIED, WRITES_EXEC, WRITES_SCC
 from gfxc.target.processors import Target
 from gfxc.target.registers import AGPR0, EXEC, FLAT_SCRATCH, INLINE_ZERO, M0, NONE, NULL, SCC, VCC, VGPR0
 
 # The MODE register
 DX10_CLAMP = 1 << 8
 IEEE = 1 << 9
+FP16_OVERFLOW = 1 << 23
 GPR_INDEXING = 1 << 27
 
 _WAITS = {
@@ -70,9 +71,10 @@ def _registers(inst: Inst, target: Target) -> tuple[frozenset[int], frozenset[in
     reads: set[int] = set()
     writes: set[int] = set()
     mask = target.mask_dwords
+    merges = inst.op.flags & TIED and inst.op.flags & LOADS  # a d16 load fills its half when the data arrives
     for part in (inst, inst.dual) if inst.dual else (inst,):
         for index, operand in enumerate(part.src):
-            if is_register(operand):
+            if is_register(operand) and not (merges and index == len(part.src) - 1):
                 reads.update(range(operand, operand + part.src_dwords(index, mask)))
         for index, operand in enumerate(part.dst):
             if is_register(operand):

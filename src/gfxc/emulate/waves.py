@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -95,9 +96,17 @@ class Waves:
 
     def read_exec(self) -> None:
         """Called after whatever changes EXEC."""
-        self.exec = self.pair(EXEC) if self.width == 64 else self.sgprs[EXEC, self.selection].copy()
-        self.lanes = to_lanes(self.exec)
-        self.all_active = np.count_nonzero(self.lanes) == self.lanes.size
+        self.lanes = to_lanes(self.pair(EXEC) if self.width == 64 else self.sgprs[EXEC, self.selection])
+        self.active_count = int(np.count_nonzero(self.lanes))
+        self.all_active = self.active_count == self.lanes.size
+
+    @contextmanager
+    def only(self, lanes: Array) -> Iterator[None]:
+        """Keep register writes to those of the active lanes."""
+        saved = self.lanes, self.all_active
+        self.lanes, self.all_active = self.lanes & lanes, self.all_active and bool(lanes.all())
+        yield
+        self.lanes, self.all_active = saved
 
     def pair(self, register: int) -> Array:
         return np.ascontiguousarray(self.sgprs[register : register + 2, self.selection, 0].T).view(np.uint64)

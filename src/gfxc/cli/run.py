@@ -1,0 +1,75 @@
+"""`gfxc run`: run a kernel on the emulator and compare with the expected outputs."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+import sys
+from dataclasses import asdict
+
+import gfxc
+from gfxc.cli import common
+from gfxc.emulate.api import run
+from gfxc.emulate.device import STEP_LIMIT, Statistics
+from gfxc.emulate.launch_file import Mismatch, read_launch
+from gfxc.errors import Error
+
+
+def main(argv: list[str]) -> int:
+    parser = common.new_parser("gfxc run", "Run a kernel on the CPU and compare with the expected outputs.")
+    parser.add_argument("code", metavar="CODE", help="a .hsaco or .o, or a .s or .ll to compile first")
+    parser.add_argument("launch", metavar="LAUNCH.json", help="the kernel, grid, arguments and expected outputs")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    parser.add_argument(
+        "--step-limit",
+        type=int,
+        default=STEP_LIMIT,
+        metavar="N",
+        help="instructions after which a wave counts as looping for ever (default: %(default)s)",
+    )
+    common.add_compile_options(parser)
+    arguments = parser.parse_args(argv)
+    content, file = common.read_input(arguments.code)
+    launch = read_launch(arguments.launch)
+    code = _machine_code(content, file, arguments)
+    statistics = run(
+        code,
+        launch.kernel,
+        launch.grid,
+        launch.block,
+        launch.args,
+        lds=launch.lds,
+        step_limit=arguments.step_limit,
+        file=file,
+    )
+    mismatches = launch.mismatches()
+    for mismatch in mismatches:
+        print(Error(str(mismatch), arguments.launch), file=sys.stderr)
+    report = _as_json if arguments.json else _as_text
+    print(report(launch.kernel, statistics, len(launch.expected), mismatches))
+    return 1 if mismatches else 0
+
+
+def _machine_code(content: bytes, file: str, arguments: argparse.Namespace) -> bytes:
+    if content.startswith(b"\x7fELF") or file.lower().endswith((".hsaco", ".co", ".o")):
+        return content
+    if file.lower().endswith((".s", ".asm")):
+        from gfxc.binary.assemble import assemble, source_target
+        from gfxc.binary.elf import object_file
+
+        text = content.decode("utf-8", "surrogateescape")
+        return object_file(assemble(text, file, source_target(text, **common.target_keywords(arguments))))
+    obj: bytes = gfxc.compile(content, file=file, **common.compile_keywords(arguments)).obj
+    return obj
+
+
+def _as_text(kernel: str, statistics: Statistics, compared: int, mismatches: list[Mismatch]) -> str:
+    verdict = f"{compared - len(mismatches)} of {compared} buffers as expected" if compared else "nothing to compare"
+    return f"{kernel}: {verdict}; {statistics.instructions} instructions, {statistics.cycles} modelled cycles"
+
+
+def _as_json(kernel: str, statistics: Statistics, compared: int, mismatches: list[Mismatch]) -> str:
+    # JSON has no NaN or infinity, so those are strings.
+    wrong = [{key: v if math.isfinite(v) else str(v) for key, v in asdict(each).items()} for each in mismatches]
+    return json.dumps({"kernel": kernel, **asdict(statistics), "compared": compared, "mismatches": wrong})

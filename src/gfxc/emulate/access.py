@@ -1,0 +1,161 @@
+"""Loads, stores and atomics of LDS and vector memory."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import numpy as np
+
+from gfxc.emulate import atomics, operands
+from gfxc.emulate.addressing import Locator, lds_places, locator
+from gfxc.emulate.memory import Array, gather, scatter
+from gfxc.emulate.site import Site
+from gfxc.emulate.waves import Step, Waves
+from gfxc.machine.inst import TO_LDS
+from gfxc.target.op import BUFFER, DS, LOADS, STORES
+from gfxc.target.registers import M0
+
+_NARROW_TYPES = {
+    "ubyte": "u1", "byte": "u1", "u8": "u1", "b8": "u1", "sbyte": "i1", "i8": "i1",
+    "ushort": "u2", "short": "u2", "u16": "u2", "b16": "u2", "sshort": "i2", "i16": "i2",
+}  # fmt: skip
+_DWORDS: dict[int, np.dtype[Any]] = {1: np.dtype("u4"), 2: np.dtype("u8"), 3: np.dtype("V12"), 4: np.dtype("V16")}
+
+
+def narrow_type(name: str) -> np.dtype[Any] | None:
+    """What an access of less than a dword moves."""
+    word = re.sub(r"_d16(_hi)?$", "", name).rpartition("_")[2]
+    return np.dtype(_NARROW_TYPES[word]) if word in _NARROW_TYPES and "_tr_" not in name else None
+
+
+def prepare(site: Site) -> Step | None:
+    inst, name = site.inst, site.name
+    loads, stores = inst.op.flags & LOADS, inst.op.flags & STORES
+    if name in ("ds_append", "ds_consume"):
+        return _count_lanes(site)
+    if not inst.src and not inst.dst and not name.startswith("ds_gws"):
+        return None  # caches are not modelled
+    if "_lds_" in name or inst.bits & TO_LDS:
+        return _load_to_lds(site)
+    if "_tr_" in name or name.startswith(("ds_gws", "ds_ordered")):
+        raise site.unsupported()
+    return _atomic(site) if loads and stores else _load(site) if loads else _store(site)
+
+
+def _data(site: Site) -> list[int]:
+    """The registers that a store or an atomic sends."""
+    inst = site.inst
+    first = {DS: 1, BUFFER: 3}.get(inst.op.unit, 2)
+    return [inst.src[i] + part for i in range(first, len(inst.src)) for part in range(inst.op.srcs[i].dwords)]
+
+
+def _rows(waves: Waves, readers: list[operands.Reader]) -> Array:
+    """Active lanes by dwords."""
+    columns = [waves.active(read(waves)) for read in readers]
+    return columns[0][:, None] if len(columns) == 1 else np.stack(columns, axis=1)
+
+
+def _to_lanes(waves: Waves, values: Array) -> Array:
+    """The inverse of `Waves.active`."""
+    if waves.all_active:
+        return values.reshape(waves.shape)
+    full = np.zeros(waves.shape, values.dtype)
+    full[waves.lanes] = values
+    return full
+
+
+def _columns(values: Array) -> Array:
+    return values.view(np.uint32).reshape(-1, values.itemsize // 4).T
+
+
+def _gather_dwords(waves: Waves, locate: Locator, dwords: int) -> list[Array]:
+    pieces = locate(waves)
+    dtype = _DWORDS[dwords // len(pieces)]
+    return [column for places in pieces for column in _columns(gather(places, waves.active_count, dtype))]
+
+
+def _load(site: Site) -> Step:
+    inst = site.inst
+    dtype, dwords = narrow_type(site.name), inst.op.dsts[0].dwords
+    locate = locator(site, dtype.itemsize if dtype else 4 * dwords)
+    writers = [operands.register_writer(inst.dst[0] + index) for index in range(dwords)]
+    if "_d16" in site.name:
+        writers = [operands.half_writer(inst.dst[0], site.name.endswith("_hi"))]
+
+    def load_narrow(waves: Waves) -> None:
+        assert dtype
+        writers[0](waves, _to_lanes(waves, gather(locate(waves)[0], waves.active_count, dtype)))
+
+    def load(waves: Waves) -> None:
+        for write, column in zip(writers, _gather_dwords(waves, locate, dwords), strict=True):
+            write(waves, _to_lanes(waves, column))
+
+    return load_narrow if dtype else load
+
+
+def _store(site: Site) -> Step:
+    dtype, readers = narrow_type(site.name), [operands.register(number) for number in _data(site)]
+    locate = locator(site, dtype.itemsize if dtype else 4 * len(readers))
+    shift = 16 if site.name.endswith("_hi") else 0
+
+    def store_narrow(waves: Waves) -> None:
+        scatter(locate(waves)[0], (waves.active(readers[0](waves)) >> shift).astype(dtype))
+
+    def store(waves: Waves) -> None:
+        pieces = locate(waves)
+        values = _rows(waves, readers).view(_DWORDS[len(readers) // len(pieces)])
+        for index, places in enumerate(pieces):
+            scatter(places, values[:, index])
+
+    return store_narrow if dtype else store
+
+
+def _atomic(site: Site) -> Step:
+    inst, name = site.inst, site.name
+    update, readers = atomics.update_for(site), [operands.register(number) for number in _data(site)]
+    dwords = 2 if name.endswith(("64", "_x2")) else 1
+    is_pair = inst.op.immediate == "pair"
+    locate = locator(site, 4 * dwords * (1 + is_pair))
+    count = dwords * (1 + is_pair) if inst.dst else 0
+    writers = [operands.register_writer(inst.dst[0] + index) for index in range(count)]
+
+    def step(waves: Waves) -> None:
+        pieces = locate(waves)
+        data = list(_rows(waves, readers).view(_DWORDS[dwords]).T.copy())
+        found = [atomics.apply(update, places, [data[i]] if is_pair else data) for i, places in enumerate(pieces)]
+        for write, column in zip(writers, [part for values in found for part in _columns(values)], strict=False):
+            write(waves, _to_lanes(waves, column))
+
+    return step
+
+
+def _count_lanes(site: Site) -> Step:
+    """ds_append and ds_consume: each lane counts one, and all get what the wave's first lane found."""
+    locate, write = locator(site, 4), operands.register_writer(site.inst.dst[0])
+    change = 1 if site.name == "ds_append" else 0xFFFFFFFF
+
+    def step(waves: Waves) -> None:
+        found = atomics.apply(np.add, locate(waves)[0], [np.full(waves.active_count, change, np.uint32)])
+        write(waves, np.take_along_axis(_to_lanes(waves, found), waves.lanes.argmax(axis=1)[:, None], axis=1))
+
+    return step
+
+
+def _load_to_lds(site: Site) -> Step:
+    """Each lane's data goes to its own slot, counted from M0 and the instruction's offset."""
+    dtype = narrow_type(site.name)
+    dwords = int(site.name[-1]) if site.name[-1].isdigit() else 1
+    locate, start = locator(site, dtype.itemsize if dtype else 4 * dwords), operands.register(M0)
+    slots = np.arange(site.target.wave_size) * (4 if dwords == 1 else 16) + site.inst.imm
+
+    def step(waves: Waves) -> None:
+        if dtype:
+            columns = [gather(locate(waves)[0], waves.active_count, dtype).astype(np.uint32)]
+        else:
+            columns = _gather_dwords(waves, locate, dwords)
+        addresses = waves.active((start(waves) & 0x3FFFF) + slots)
+        for index, column in enumerate(columns):
+            scatter(lds_places(waves, addresses + 4 * index, 4), column)
+
+    return step
