@@ -20,7 +20,7 @@ SCALAR_BLOCK = 64  # a scalar load may run past a buffer's end, up to a multiple
 CODE_BASE = 0x7000_0000_0000
 SHARED_APERTURE = 0x1_0000
 PRIVATE_APERTURE = 0x2_0000
-SCRATCH_BASE = 0x20_0000_0000  # gfx7 and gfx8 reach scratch by a 32-bit count of 256-byte units
+SCRATCH_BASE = 0x20_0000_0000
 _FIRST_BUFFER = 0x7100_0000_0000
 _BUFFER_SPACING = 1 << 36
 

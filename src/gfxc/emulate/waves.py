@@ -46,7 +46,7 @@ def join(low: Array, high: Array) -> Array:
 
 def flat_scratch_value(target: Target, base: int | Array) -> int | Array:
     """What FLAT_SCRATCH holds for scratch at this address. Before gfx9 its low half, a size, is not looked at."""
-    return base if target.generation >= 9 else base >> 8 << 32
+    return base if target.generation >= 9 else base - SCRATCH_BASE >> 8 << 32
 
 
 class Waves:
