@@ -18,6 +18,7 @@ from gfxc.target.processors import Target
 LLVM_MC = sys.argv[1] if len(sys.argv) > 1 else "llvm-mc-22"
 SUFFIX = re.compile(r"_e(32|64)$")
 NOT_IN_HARDWARE = {("buffer_load_dwordx3", 6), ("buffer_store_dwordx3", 6)}  # though llvm-mc assembles them
+IGNORED_MODIFIERS = {("v_pk_fmac_f16", "p")}  # llvm-mc takes them and encodes nothing
 IMMEDIATES = {"hwreg": "hwreg(1)", "gpr_idx": "gpr_idx(SRC0)", "pair": "", "swizzle": "", "bitop3": "", "": ""}
 
 
@@ -127,8 +128,8 @@ def trials(target: Target, op: Op, mnemonic: str, short: bool) -> list[tuple[str
             found += [("l", long), ("s", f"{mnemonic}_sdwa {operands}")]
             found += [("d", f"{mnemonic}_dpp {operands} {control}:1") for control in ("row_shl", "row_newbcast")]
         if halves and ".l" in operands:
-            found += [("h", f"{mnemonic} {operands}"), ("p", long.replace(".l", ".h"))]
-    return found
+            found += [("h", long if op.flags & ops.COMPARE else f"{mnemonic} {operands}"), ("p", long.replace(".l", ".h"))]
+    return [trial for trial in found if (op.name, trial[0]) not in IGNORED_MODIFIERS]
 
 
 def derive(target: Target, mnemonics: dict[Op, list[str]]) -> dict[Op, tuple[str, int, str, str]]:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Final
 
 from gfxc.binary import encoding_formats as fmt
+from gfxc.binary.encode_checks import is_half_in_short_form
 from gfxc.binary.encode_inst import Encoder, fits_short
 from gfxc.binary.encoding_formats import Formats, MemoryFormat, formats_of
 from gfxc.errors import Error
-from gfxc.machine.inst import ADDR64, CLAMP, DWORD, GLC, IDXEN, LONG, OFFEN, TO_LDS, Dpp, Inst, Sdwa
+from gfxc.machine.inst import ADDR64, CLAMP, DWORD, IDXEN, LONG, OFFEN, TO_LDS, Dpp, Inst, Sdwa
 from gfxc.target import isa
 from gfxc.target import op as ops
 from gfxc.target.op import Op, Slot
@@ -176,7 +177,8 @@ class _Decoder:
     def split_halves(self, inst: Inst) -> None:
         for operands, slots, first_bit in ((inst.src, inst.op.srcs, 0), (inst.dst, inst.op.dsts, 3)):
             for index, slot in enumerate(slots):
-                if slot.type <= ops.BF16 and operands[index] >= VGPR0 + fmt.HIGH_HALF:
+                is_half = slot.type <= ops.BF16 if first_bit else is_half_in_short_form(inst.op, index)
+                if is_half and operands[index] >= VGPR0 + fmt.HIGH_HALF:
                     operands[index] -= fmt.HIGH_HALF
                     is_tied = first_bit == 0 and inst.op.flags & ops.TIED and index == len(slots) - 1
                     if not is_tied and first_bit + index <= 3:
@@ -342,7 +344,7 @@ class _Decoder:
         op = inst.op
         has_dst = bool(op.dsts) and not inst.bits & TO_LDS
         if isa.is_atomic(op):
-            returning = fmt.RETURN_HINT if self.formats.generation >= 12 else GLC
+            returning = self.formats.returning
             has_dst = inst.bits & returning != 0
             inst.bits &= ~returning
         if has_dst:

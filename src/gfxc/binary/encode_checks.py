@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from gfxc.binary.encoding_formats import Formats
+from gfxc.binary.syntax import op_sel_bits, op_sel_name, op_sel_of_number, reads_half
 from gfxc.errors import Error
-from gfxc.machine.inst import CLAMP, LONG, TO_LDS, Inst
+from gfxc.machine.inst import CLAMP, DLC, GDS, LONG, SC1, TO_LDS, Inst
 from gfxc.target import isa
 from gfxc.target.constants import is_inline
 from gfxc.target.op import (
+    ALWAYS_GDS,
     BF16,
     BUFFER,
     COMPARE,
+    CROSS_LANE,
+    DOT,
     EARLY_CLOBBER,
     FLAT,
     GLOBAL,
@@ -18,14 +22,19 @@ from gfxc.target.op import (
     HAS_NEG,
     HAS_OMOD,
     HAS_OP_SEL,
+    LOADS,
     MASK,
+    MATRIX,
     MIXED,
     ONE_CONSTANT,
     PACKED,
+    PK_F32,
     READS_M0,
     READS_VCC,
     SCRATCH,
+    SIDE_EFFECTS,
     SMEM,
+    STORES,
     TAKES_AGPR,
     TAKES_INLINE,
     TAKES_LITERAL,
@@ -40,6 +49,7 @@ from gfxc.target.registers import (
     AGPR0,
     EXEC,
     FLAT_SCRATCH,
+    INLINE_HALF,
     LITERAL,
     M0,
     NONE,
@@ -64,7 +74,7 @@ def check_operands(inst: Inst, formats: Formats) -> None:
     for index in range(dsts):
         slot = op.dsts[index]
         operand = inst.dst[index]
-        if SHARED_BASE <= operand < VGPR0:
+        if SHARED_BASE <= operand < VGPR0 or (op.unit == SMEM and (operand == M0 or operand & ~1 == EXEC)):
             raise Error("the destination cannot be written")
         _check_operand(op, operand, slot.takes, slot.dwords or formats.mask_dwords, formats)
     for index in range(srcs):
@@ -75,8 +85,20 @@ def check_operands(inst: Inst, formats: Formats) -> None:
             raise Error(f"source {index} is missing")
     if op.flags & TIED and (dsts == 0 or inst.src[srcs - 1] != inst.dst[0]):
         raise Error("the last source must be the destination's register")
+    if srcs == 1 and op.flags & SIDE_EFFECTS:
+        _check_control_source(inst, formats)
     if dsts == 2 and op.dsts[1].type != MASK and inst.dst[1] != inst.src[0]:
         raise Error("the second destination must be the first source's register")
+
+
+def _check_control_source(inst: Inst, formats: Formats) -> None:
+    operand = inst.src[0]
+    if inst.op.name.startswith("s_waitcnt") and formats.generation >= 11 and operand != NULL:
+        raise Error("the register must be null")
+    if "_barrier_" in inst.op.name and operand != M0 and not (is_inline(operand) and operand < INLINE_HALF):
+        raise Error("the barrier must be m0 or a small integer")
+    if inst.op.flags & ALWAYS_GDS and formats.aligned_vgprs and operand & 1:
+        raise Error("the register must be an even one")
 
 
 def _is_optional(unit: int, index: int) -> bool:
@@ -147,8 +169,20 @@ def _check_modifiers(inst: Inst, abilities: int, formats: Formats) -> None:
         raise Error("takes no abs")
     if inst.neg_hi and not is_packed:
         raise Error("takes no neg_hi")
-    if inst.op_sel & ~selectable_halves(op, abilities, formats):
+    if inst.op_sel and inst.op_sel & ~selectable_halves(op, abilities, formats):
         raise Error("takes no such op_sel")
+    if op.unit == MATRIX or op.flags & DOT:
+        if (inst.neg | inst.neg_hi) & 3 and ("_fp8" in op.name or "_bf8" in op.name):
+            raise Error("cannot negate 8-bit floats")
+        if "_iu" in op.name and (inst.neg_hi or inst.neg & 4):
+            raise Error("takes neg_lo only as the signedness of its first two sources")
+        if op.flags & PACKED and op.flags & TIED and (inst.neg | inst.neg_hi) & 4:
+            raise Error("cannot negate its indices")
+
+
+def is_half_in_short_form(op: Op, index: int) -> bool:
+    """Whether a source's register field gives its top bit to the choice of half, from gfx11."""
+    return op.srcs[index].type <= BF16 or (op.dsts[0].type == PK_F32 and reads_half(op, index))
 
 
 def half_operands(op: Op) -> int:
@@ -162,8 +196,18 @@ def half_operands(op: Op) -> int:
 
 def selectable_halves(op: Op, abilities: int, formats: Formats) -> int:
     """The bits of op_sel that may be set."""
+    name = op_sel_name(op, formats.generation)
+    if name == "index_key":  # which part of the register holds the indices
+        return (3 if formats.mask_dwords == 2 else 1) >> (1 if "x64_" in op.name else 0)
+    if name != "op_sel":
+        return op_sel_of_number(op, name, 3)
     if abilities & HAS_OP_SEL:
-        return (1 << min(len(op.srcs), 3)) - 1 | (0 if op.flags & PACKED else 8)
+        bits = 0
+        for bit in op_sel_bits(op):
+            bits |= 1 << bit
+        if len(op.srcs) == 3 and op.srcs[2].type == MASK:
+            return bits & ~4
+        return bits & half_operands(op) if op.flags & (DOT | PACKED) == DOT else bits
     return half_operands(op) if formats.true16 and not op.flags & PACKED else 0
 
 
@@ -186,6 +230,25 @@ def _check_constant_bus(inst: Inst, formats: Formats) -> None:
         raise Error("reads too many scalar registers and literals (the constant bus limit)")
 
 
+def check_memory_flags(inst: Inst, bits: int, formats: Formats) -> None:
+    """The flags that an instruction cannot take although its format has them."""
+    op = inst.op
+    if bits & TO_LDS:
+        most_dwords = 4 if formats.wide_loads_to_lds and op.unit == BUFFER else 1
+        is_plain_load = op.flags & (LOADS | STORES | TIED) == LOADS and op.unit != FLAT and "addtid" not in op.name
+        if inst.dst or not is_plain_load or not op.dsts or op.dsts[0].dwords > most_dwords or op.dsts[0].dwords == 2:
+            raise Error("cannot load into LDS like this")
+    if bits & GDS and not op.flags & ALWAYS_GDS:
+        if formats.unified_agprs or op.name.endswith("permute_b32") or not op.flags & (LOADS | STORES | CROSS_LANE):
+            raise Error("cannot use GDS")
+    if not op.flags & (LOADS | STORES) and (op.unit == SMEM or op.unit == BUFFER):
+        raise Error("takes no flags")
+    if bits & SC1 and "_f" in op.name and isa.is_atomic(op) and not formats.scope_bits:
+        raise Error("takes no scc")
+    if bits & DLC and op.unit == BUFFER and formats.generation == 10 and isa.is_atomic(op):
+        raise Error("takes no dlc")
+
+
 def check_range(value: int, lowest: int, highest: int, what: str) -> None:
     if value < lowest or value > highest:
         raise Error(f"{what} {value} is outside {lowest} to {highest}")
@@ -201,8 +264,11 @@ def check_dual_sources(first: Inst, second: Inst, formats: Formats) -> None:
         one = first.src[index]
         other = second.src[index]
         if one >= VGPR0 and other >= VGPR0 and (one ^ other) & (1 if index == 2 else 3) == 0:
-            if one != other or formats.generation < 12:
-                raise Error("the halves of a dual instruction must read different register banks")
-    scalars = {operand for operand in first.src + second.src if operand < VGPR0 and not is_inline(operand)}
-    if len(scalars - {NULL}) > formats.scalar_reads:
+            raise Error("the halves of a dual instruction must read different register banks")
+    scalars = {NULL}
+    for half in (first, second):
+        for index, operand in enumerate(half.src):
+            if operand < VGPR0 and not is_inline(operand):
+                scalars.add(NONE if half.op.srcs[index].type == MASK else operand)  # an implied VCC counts by itself
+    if len(scalars) - 1 > formats.scalar_reads:
         raise Error("reads too many scalar registers and literals (the constant bus limit)")

@@ -6,16 +6,25 @@ import struct
 from typing import Final
 
 from gfxc.binary import encoding_formats as fmt
-from gfxc.binary.encode_checks import check_dual_sources, check_operands, check_range, check_vector, half_operands
+from gfxc.binary.encode_checks import (
+    check_dual_sources,
+    check_memory_flags,
+    check_operands,
+    check_range,
+    check_vector,
+    half_operands,
+    is_half_in_short_form,
+)
 from gfxc.binary.encoding_formats import Formats, MemoryFormat, formats_of
+from gfxc.binary.syntax import has_dst_sel
 from gfxc.errors import Error
-from gfxc.machine.inst import ADDR64, CLAMP, DWORD, GDS, GLC, IDXEN, LONG, OFFEN, TO_LDS, Dpp, Inst, Sdwa, Symbol
+from gfxc.machine.inst import ADDR64, CLAMP, DWORD, GDS, IDXEN, LONG, OFFEN, Dpp, Inst, Sdwa, Symbol
 from gfxc.target import isa
 from gfxc.target import op as ops
 from gfxc.target.dpp import is_valid_control
 from gfxc.target.op import Encoding
 from gfxc.target.processors import Target
-from gfxc.target.registers import AGPR0, INLINE_ZERO, LITERAL, NONE, NULL, VCC, VGPR0
+from gfxc.target.registers import AGPR0, EXEC_HI, INLINE_ZERO, LITERAL, NONE, NULL, VCC, VGPR0
 
 _DST_HALF: Final = 8  # of op_sel
 
@@ -47,10 +56,9 @@ def _fits_short(inst: Inst, found: Encoding, formats: Formats) -> bool:
             return False
     if not formats.true16:
         return inst.op_sel == 0
-    # A 16-bit operand's register field gives its top bit to the choice of half.
     for index in range(len(inst.src)):
         operand = inst.src[index]
-        if op.srcs[index].type <= ops.BF16:
+        if is_half_in_short_form(op, index):
             if operand >= VGPR0 + fmt.HIGH_HALF or (operand < VGPR0 and inst.op_sel >> index & 1):
                 return False
     if inst.dst and op.dsts[0].type <= ops.BF16 and inst.dst[0] >= VGPR0 + fmt.HIGH_HALF:
@@ -133,7 +141,8 @@ class Encoder:
             if not op.immediate:
                 raise Error("takes no immediate")
             has_16_bits = format == ops.SOPP or format == ops.SOPK
-            check_range(imm, -0x8000 if has_16_bits else 0, 0xFFFF if has_16_bits else 0xFF, "the immediate")
+            highest = 15 if op.immediate == "gpr_idx" else 0xFFFF if has_16_bits else 0xFF
+            check_range(imm, -0x8000 if highest == 0xFFFF else 0, highest, "the immediate")
             imm &= 0xFFFF
         if format == ops.SOP2:
             word = fmt.SOP2_BITS | found.opcode << 23 | dst << 16 | second << 8 | first
@@ -229,11 +238,15 @@ class Encoder:
         low = self.formats.vop3p_bits | found.opcode << 16 | inst.dst[0] & 255
         high = self._long_sources(inst, first)
         if op.unit == ops.MATRIX and not op.flags & ops.PACKED:
-            check_range(inst.imm, 0, 0x3FF, "the immediate")
+            check_range(inst.imm, 0, 0x7F if op.flags & ops.TIED else 0x3FF, "the immediate")
+            if op.flags & ops.ANY_FORMAT and (inst.imm & 127 > 4 or inst.imm >> 7 > 4):
+                raise Error("has no such formats of A and B")
             in_agprs = inst.dst[0] >= AGPR0
             addend = inst.src[len(inst.src) - 1]
             if addend >= VGPR0 and (addend >= AGPR0) != in_agprs:
                 raise Error("C and the result must be in the same register file")
+            if op.flags & ops.EARLY_CLOBBER and 0 < abs(addend - inst.dst[0]) < op.dsts[0].dwords:
+                raise Error("C must be the result's registers or none of them")
             if not self.formats.unified_agprs and (not in_agprs or addend < AGPR0):
                 raise Error("C and the result must be in AGPRs")
             low |= (inst.imm & 127) << 8 | (1 << 15 if in_agprs and self.formats.unified_agprs else 0)
@@ -257,6 +270,12 @@ class Encoder:
             check_range(selection, 0, DWORD, "the SDWA selection")
         check_range(sdwa.unused, 0, 2, "dst_unused")
         check_range(sdwa.sext, 0, 3 if has_second else 1, "sext")
+        if found.abilities & ops.HAS_NEG and sdwa.sext & isa.negatable_sources(inst.op):
+            raise Error("cannot sign-extend a float")
+        if inst.op.flags & ops.TIED and sdwa.dst != DWORD:
+            raise Error("accumulates in a whole register, so dst_sel must be DWORD")
+        if inst.omod and inst.op.dsts[0].type in (ops.B16, ops.B32):
+            raise Error("takes no output modifier on an integer")
         word = self._code(inst.src[0]) & 255 | _sdwa_source(inst, sdwa, 0) << 16
         if has_second:
             word |= _sdwa_source(inst, sdwa, 1) << 24
@@ -272,8 +291,10 @@ class Encoder:
             raise Error("an SDWA form's mask must be VCC")
         else:
             word |= (1 << 13 if inst.bits & CLAMP else 0) | inst.omod << 14
-            if found.format != ops.VOPC:
+            if has_dst_sel(inst.op):
                 word |= sdwa.dst << 8 | sdwa.unused << 11
+            elif found.format != ops.VOPC:
+                word |= DWORD << 8
         self._short(inst, found, fmt.SDWA)
         self.words.append(word)
 
@@ -282,7 +303,9 @@ class Encoder:
             raise Error("has no DPP form that can hold these operands")
         if inst.src[0] < VGPR0 or (len(inst.src) > 1 and inst.src[1] < VGPR0 and not self.formats.dpp_scalar):
             raise Error("DPP needs its sources in VGPRs")
-        if not is_valid_control(dpp.control, dpp.is_dpp8, inst.op.srcs[0].dwords, self.target):
+        if not is_valid_control(
+            dpp.control, dpp.is_dpp8, max(inst.op.srcs[0].dwords, inst.op.dsts[0].dwords), self.target
+        ):
             raise Error("this processor has no such DPP control")
         if dpp.fetch_inactive and self.formats.generation < 10:
             raise Error("this processor's DPP cannot fetch inactive lanes")
@@ -378,13 +401,12 @@ class Encoder:
         if isa.is_atomic(op):
             if not found.abilities & (ops.CAN_RETURN if inst.dst else ops.CAN_DISCARD):
                 raise Error("cannot return a value" if inst.dst else "must return a value")
-            returning = fmt.RETURN_HINT if self.formats.generation >= 12 else GLC
+            returning = self.formats.returning
             bits = bits | returning if inst.dst else bits & ~returning
             if inst.dst and format.dst == format.data and inst.dst[0] != inst.src[len(inst.src) - 1]:
                 raise Error("returns its value in the data's registers")
         if bits:
-            if bits & TO_LDS and (inst.dst or op.flags & ops.STORES or op.unit == ops.FLAT):
-                raise Error("cannot load into LDS like this")
+            check_memory_flags(inst, bits, self.formats)
             for bit, place in format.flags:
                 if bits & bit:
                     self._put(place, 1)
@@ -463,6 +485,8 @@ class Encoder:
             self._put(format.segment, 1 if unit == ops.SCRATCH else 2)
         saddr = inst.src[1] if inst.src else NONE
         if saddr != NONE:
+            if NULL <= saddr <= EXEC_HI:
+                raise Error("cannot take its address from null or EXEC")
             base = self._register(saddr)
         elif formats.generation >= 10:
             base = self._code(NULL)

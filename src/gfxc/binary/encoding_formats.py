@@ -29,7 +29,6 @@ DPP16: Final = 250
 
 HIGH_HALF: Final = 128  # in a short form's register field, from gfx11
 NO_SCALAR_ADDRESS: Final = 0x7F  # on gfx9; on gfx10.3, no address of either kind
-RETURN_HINT: Final = 1 << HINT_SHIFT
 
 _FLAGS: Final = {
     "glc": GLC, "slc": SLC, "dlc": DLC, "sc1": SC1, "offen": OFFEN, "idxen": IDXEN, "addr64": ADDR64, "lds": TO_LDS,
@@ -136,10 +135,13 @@ class Formats:
         self.true16 = target.has("true16")
         self.aligned_vgprs = target.has("aligned_vgprs")
         self.unified_agprs = target.has("unified_agprs")
+        self.wide_loads_to_lds = target.has("large_lds")
+        self.scope_bits = target.has("scope_bits")
         self.long_literal = target.has("vop3_literal")
         self.scalar_reads = 2 if target.has("two_constants") else 1
         self.scratch_without_address = self.variant >> 1 == isa.set_number("103")
         self.dpp_scalar = self.variant >> 1 >= isa.set_number("115")  # as the second source
+        self.returning = 1 << HINT_SHIFT if generation >= 12 else GLC  # the flag of an atomic that has a result
         gcn3 = generation == 8 or generation == 9
         self.vop3_bits = 0xD0000000 if generation < 10 else 0xD4000000
         self.vop3_opcode = 17 if generation < 8 else 16
@@ -168,7 +170,7 @@ class Formats:
         unit = op.unit
         span = 1 << self.memory(unit).offset_width
         if unit == DS:
-            return 0, span - 1
+            return 0, 0 if op.name == "ds_nop" else span - 1
         if not op.srcs or span == 1:
             return 0, 0
         if unit == SMEM and self.generation < 8:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import math
+import struct
 from typing import Final
 
 from gfxc.binary import syntax
 from gfxc.binary.encode_inst import Encoder, is_short
-from gfxc.binary.encoding_formats import RETURN_HINT, formats_of
+from gfxc.binary.encoding_formats import formats_of
 from gfxc.binary.immediates import immediate_text, small_number, swizzle_text
 from gfxc.binary.quoting import symbol_text
 from gfxc.binary.syntax import IMMEDIATE, RESULT
-from gfxc.machine.inst import CLAMP, GDS, GLC, HINT_SHIFT, LONG, SCOPE_SHIFT, CodeBlock, Dpp, Inst, Sdwa, Symbol
+from gfxc.machine.inst import CLAMP, GDS, HINT_SHIFT, LONG, SCOPE_SHIFT, CodeBlock, Dpp, Inst, Sdwa, Symbol
 from gfxc.target import isa
 from gfxc.target import op as ops
 from gfxc.target import registers as reg
@@ -97,21 +99,20 @@ class Printer:
             return found.mnemonic + self._operands(inst, found)
         short = inst.sdwa is not None or is_short(inst, found, self.formats)
         if inst.sdwa is not None:
-            suffix = "_sdwa"
+            suffix = "" if found.format == ops.VOPC and self.formats.generation == 8 else "_sdwa"
         elif inst.dpp is not None:
-            suffix = "_dpp" if short else "_e64_dpp"
+            suffix = "_e64_dpp" if not short else "" if found.format == ops.VOPC else "_dpp"
         else:
             suffix = "" if not found.abilities & ops.NAMES_SIZE else "_e32" if short else "_e64"
         return found.mnemonic + suffix + self._operands(inst, found) + self._vector_modifiers(inst, found, short)
 
     def _dual_half(self, half: Inst) -> str:
         op = half.op
-        found = isa.variant_encoding(self.formats.variant, op)
         parts = [register_text(half.dst[0], 1)]
         for index in range(isa.encoded_sources(op)):
             if op.srcs[index].type != ops.MASK:
                 parts.append(self._source(half, index))
-        return f"v_dual_{isa.DUAL_HALVES[op.name][1] or found.mnemonic[2:]} {', '.join(parts)}"
+        return f"{syntax.dual_mnemonic(op, self.target)} {', '.join(parts)}"
 
     def _operands(self, inst: Inst, found: Encoding) -> str:
         op = inst.op
@@ -158,6 +159,8 @@ class Printer:
                 return "null"
             number = operand - reg.INLINE_ZERO
             return str(number if number <= 64 else 64 - number)
+        if inst.op.srcs[index].type == ops.B16 and inst.sdwa is not None:
+            self.is_spelt = False
         if operand == reg.INLINE_INV_2PI and constant_width(inst.op.srcs[index].type) == 64:
             return syntax.INV_2PI_DOUBLE
         return syntax.INLINE_FLOATS[operand - reg.INLINE_HALF]
@@ -168,14 +171,20 @@ class Printer:
             return reference_text(symbol)
         slot = inst.op.srcs[index]
         literal = inst.literal
-        if slot.type <= ops.BF16 and literal > 0xFFFF:
+        if literal > 0xFFFF and (slot.type <= ops.BF16 or (self.formats.true16 and syntax.reads_half(inst.op, index))):
             if 0xFFFF8000 <= literal < 0xFFFFFFF0 and slot.type == ops.B16:
                 return str(literal - 0x100000000)
             self.is_spelt = False
         if slot.takes == ops.TAKES_LITERAL:
             return small_number(literal) if inst.op.immediate else hex(literal)
+        is_modified = (inst.neg | inst.abs) >> index & 1 != 0
         if inline_constant(literal_bits(literal, slot.type), slot.type, self.target) != reg.NONE or literal <= 64:
+            self.is_spelt = self.is_spelt and not is_modified and not inst.op.flags & ops.DOT
             return f"lit({hex(literal)})"  # else an assembler would take the inline constant
+        if is_modified and slot.type == ops.F64:  # llvm-mc takes no modifier on the bits of a double
+            real: float = struct.unpack("<d", struct.pack("<II", 0, literal))[0]
+            self.is_spelt = self.is_spelt and math.isfinite(real) and (literal >> 20) & 0x7FF != 0
+            return repr(real)
         return hex(literal)
 
     def _scalar_offset(self, inst: Inst) -> str:
@@ -190,8 +199,9 @@ class Printer:
         op = inst.op
         bits = inst.bits & ~LONG | (GDS if op.flags & ops.ALWAYS_GDS else 0)
         if isa.is_atomic(op):
-            returning = RETURN_HINT if self.formats.generation >= 12 else GLC
-            bits = bits | returning if inst.dst else bits & ~returning
+            bits = bits | self.formats.returning if inst.dst else bits & ~self.formats.returning
+            if inst.src[len(inst.src) - 1] >= reg.AGPR0 and "_f" in op.name and self.target.has("scope_bits"):
+                self.is_spelt = False  # llvm-mc refuses some of these, and drops sc1 from others
         if bits == 0:
             return _offset_text(inst)
         text = _flags_text(bits, syntax.ADDRESS_FLAGS) + _offset_text(inst)
@@ -199,7 +209,7 @@ class Printer:
         hint, scope = bits >> HINT_SHIFT & 7, bits >> SCOPE_SHIFT & 3
         if hint:
             name = syntax.hint_name(op, hint, scope)
-            self.is_spelt = name != ""
+            self.is_spelt = name != "" and not (hint == 3 and scope == 3 and isa.is_atomic(op))
             text += f" th:{name or hex(hint)}"
         return f"{text} scope:{syntax.SCOPES[scope]}" if scope else text
 
@@ -218,7 +228,7 @@ class Printer:
             text += " " + syntax.OUTPUT_MODIFIERS[inst.omod & 3]
         sdwa = inst.sdwa
         if sdwa is not None:
-            return text + _sdwa_text(sdwa, found)
+            return text + _sdwa_text(sdwa, op, found)
         dpp = inst.dpp
         return text if dpp is None else text + self._dpp_text(dpp)
 
@@ -233,7 +243,10 @@ class Printer:
                 return ""
         name = syntax.op_sel_name(op, self.formats.generation)
         if name != "op_sel":
-            return f" {name}:{inst.op_sel}"
+            numbers = [number for number in range(4) if syntax.op_sel_of_number(op, name, number) == inst.op_sel]
+            if numbers:
+                return f" {name}:{numbers[0]}"
+            self.is_spelt = False
         bits = syntax.op_sel_bits(op)
         listed = 0
         for bit in bits:
@@ -311,9 +324,9 @@ def _packed_modifiers(inst: Inst, found: Encoding) -> str:
     return text + _bit_list("neg_hi", inst.neg_hi, bits) if inst.neg_hi else text
 
 
-def _sdwa_text(sdwa: Sdwa, found: Encoding) -> str:
+def _sdwa_text(sdwa: Sdwa, op: Op, found: Encoding) -> str:
     names = syntax.SDWA_SELECTIONS
     text = f" src0_sel:{names[sdwa.src0]}"
-    if found.format != ops.VOPC:
+    if syntax.has_dst_sel(op):
         text = f" dst_sel:{names[sdwa.dst]} dst_unused:{syntax.SDWA_UNUSED[sdwa.unused]}{text}"
     return text if found.format == ops.VOP1 else f"{text} src1_sel:{names[sdwa.src1]}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from gfxc.machine import inst as mi
 from gfxc.machine.inst import ADDR64, DLC, GDS, GLC, IDXEN, OFFEN, SC1, SLC, TO_LDS
 from gfxc.target import isa
 from gfxc.target import op as ops
@@ -27,8 +28,9 @@ INV_2PI_DOUBLE: Final = "0.15915494309189532"
 
 # By Symbol.kind
 RELOCATION_SUFFIXES: Final = {
-    1: "@abs32@lo", 2: "@abs32@hi", 3: "@abs64", 6: "", 8: "@gotpcrel32@lo", 9: "@gotpcrel32@hi", 10: "@rel32@lo",
-    11: "@rel32@hi", 5: "@rel64",
+    mi.ABS32_LO: "@abs32@lo", mi.ABS32_HI: "@abs32@hi", mi.ABS64: "@abs64", mi.REL64: "@rel64", mi.ABS32: "",
+    mi.GOTPCREL32_LO: "@gotpcrel32@lo", mi.GOTPCREL32_HI: "@gotpcrel32@hi", mi.REL32_LO: "@rel32@lo",
+    mi.REL32_HI: "@rel32@hi",
 }  # fmt: skip
 
 OUTPUT_MODIFIERS: Final = ["", "mul:2", "mul:4", "div:2"]
@@ -38,12 +40,14 @@ SDWA_UNUSED: Final = ["UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE"]
 ADDRESS_FLAGS: Final = [(IDXEN, "idxen"), (OFFEN, "offen"), (ADDR64, "addr64")]
 _CACHE_FLAGS: Final = [(GLC, "glc"), (SLC, "slc"), (DLC, "dlc"), (SC1, "scc"), (TO_LDS, "lds"), (GDS, "gds")]
 _SCOPE_FLAGS: Final = [(GLC, "sc0"), (SLC, "nt"), (SC1, "sc1"), (TO_LDS, "lds"), (GDS, "gds")]
+FLAG_NAMES: Final = {"clamp", *[name for _, name in ADDRESS_FLAGS + _CACHE_FLAGS + _SCOPE_FLAGS]} - {"scc"}
 
 SCOPES: Final = ["SCOPE_CU", "SCOPE_SE", "SCOPE_DEV", "SCOPE_SYS"]
 _LOAD_HINTS: Final = ["RT", "NT", "HT", "LU", "NT_RT", "RT_NT", "NT_HT", ""]
 _STORE_HINTS: Final = ["RT", "NT", "HT", "WB", "NT_RT", "RT_NT", "NT_HT", "NT_WB"]
 _ATOMIC_HINTS: Final = ["RT", "RETURN", "NT", "NT_RETURN", "CASCADE_RT", "", "CASCADE_NT", ""]
 
+_BYTE_SELECTING: Final = ("v_cvt_f32_fp8", "v_cvt_f32_bf8", "v_cvt_sr_fp8_f32", "v_cvt_sr_bf8_f32")
 _UNWRITTEN_IMMEDIATES: Final = ("", "bitop3", "pair", "swizzle")  # they are modifiers
 
 
@@ -96,16 +100,38 @@ def op_sel_bits(op: Op) -> list[int]:
     if op.flags & ops.PACKED:
         return list(range(isa.encoded_sources(op)))
     count = isa.encoded_sources(op)
-    if op.flags & ops.TIED and op.dsts[0].type != ops.B16:
-        count = min(count + 1, 3)
-    return [*range(count), 3]
+    if op.flags & ops.COMPARE:
+        return list(range(count))
+    writes_a_byte = "_sr_fp8" in op.name or "_sr_bf8" in op.name or "_pk_fp4" in op.name
+    return [*range(3 if writes_a_byte else count), 3]
 
 
 def op_sel_name(op: Op, generation: int) -> str:
     """The modifier that stands for Inst.op_sel. All but op_sel itself take a number."""
     if op.name.startswith("v_swmmac"):
         return "index_key"
-    return "op_sel"
+    return "byte_sel" if generation >= 12 and op.name in _BYTE_SELECTING else "op_sel"
+
+
+def op_sel_of_number(op: Op, name: str, number: int) -> int:
+    """Inst.op_sel, from the number that one of those other modifiers gives."""
+    if name == "index_key":
+        return number
+    return number << 2 if op.flags & ops.TIED else number >> 1 | (number & 1) << 1
+
+
+def reads_half(op: Op, index: int) -> bool:
+    """The sources of 32 bits in the table that have 16 from gfx11."""
+    return index == 2 if op.name.startswith("v_align") else op.name in ("v_cvt_pk_f32_fp8", "v_cvt_pk_f32_bf8")
+
+
+def has_dst_sel(op: Op) -> bool:
+    """Whether its SDWA form can write part of a register."""
+    return not op.flags & ops.COMPARE and not op.name.endswith(("_f32_fp8", "_f32_bf8"))
+
+
+def dual_mnemonic(op: Op, target: Target) -> str:
+    return "v_dual_" + (isa.DUAL_HALVES[op.name][1] or isa.encoding(target, op).mnemonic[2:])
 
 
 def matrix_last_modifier(op: Op, target: Target) -> str:

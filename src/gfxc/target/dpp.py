@@ -37,10 +37,10 @@ def named_control(control: int, target: Target) -> tuple[str, int]:
     return "", -1
 
 
-def is_valid_control(control: int, is_dpp8: bool, source_dwords: int, target: Target) -> bool:
+def is_valid_control(control: int, is_dpp8: bool, dwords: int, target: Target) -> bool:
     if is_dpp8:
         return target.generation >= 10 and 0 <= control < 1 << 24
     name = named_control(control, target)[0]
-    if source_dwords > 1:
+    if dwords > 1:
         return name == "row_newbcast"
     return name != "" or 0 <= control < QUAD_PERM_END

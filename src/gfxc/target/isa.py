@@ -131,6 +131,12 @@ def all_ops() -> list[Op]:
     return [op(name) for name in _IDS]
 
 
+def ops_called(mnemonic: str) -> list[Op]:
+    """The instructions that have this name, in the table or on some instruction set."""
+    rows = [row for row in _ROWS if mnemonic in row and mnemonic in row.replace(",", " ").split()]
+    return [op(row[: row.find(" ")]) for row in rows] if "_" in mnemonic and mnemonic not in _FLAGS else []
+
+
 def _parse_row(number: int) -> Op:
     name, operands, properties, encodings = _ROWS[number].split("|")
     words = properties.split()

@@ -1,0 +1,60 @@
+"""A few lines of instructions as blocks, for inline assembly."""
+
+from __future__ import annotations
+
+from gfxc.binary.assemble_expressions import Expression, Symbols, shown_name
+from gfxc.binary.assemble_inst import InstReader
+from gfxc.binary.assemble_tokens import Tokens
+from gfxc.machine.inst import CodeBlock, Inst, link_blocks
+from gfxc.target.op import BRANCH, ENDS_BLOCK
+from gfxc.target.processors import Target
+
+
+def parse_blocks(text: str, target: Target, file: str = "<inline asm>") -> list[CodeBlock]:
+    """Control enters at the first block and leaves by falling out of the last, which may be empty.
+
+    Labels are local to the text, and every branch names one. A literal may be a symbol with a suffix, as in
+    `name@rel32@lo+4`. There are no directives.
+    """
+    tokens = Tokens(text, file)
+    symbols = Symbols(tokens, target)
+    reader = InstReader(symbols)
+    blocks = [CodeBlock(0)]
+    labelled: dict[str, CodeBlock] = {}
+    unknowns: list[tuple[Inst, Expression]] = []
+    while tokens.next_statement():
+        while label := symbols.read_label():
+            if blocks[-1].insts or len(blocks) == 1:
+                blocks.append(CodeBlock(len(blocks)))
+            labelled[label] = blocks[-1]
+        if tokens.peek().startswith("."):
+            raise tokens.error(f"the directive {tokens.peek()[:40]} is not supported in inline assembly")
+        if not tokens.peek():
+            continue
+        offset = tokens.offset
+        inst = reader.read()
+        blocks[-1].insts.append(inst)
+        if reader.unknown is not None:
+            unknowns.append((inst, reader.unknown))
+        elif inst.op.immediate == "branch":
+            raise tokens.error("a branch in inline assembly must name a label", offset)
+        if inst.op.flags & (BRANCH | ENDS_BLOCK):
+            blocks.append(CodeBlock(len(blocks)))
+    for inst, expression in unknowns:
+        _resolve(inst, expression, symbols, labelled)
+    link_blocks(blocks)
+    return blocks
+
+
+def _resolve(inst: Inst, expression: Expression, symbols: Symbols, labelled: dict[str, CodeBlock]) -> None:
+    name = expression.symbols()[0]
+    if inst.op.immediate == "branch":
+        if name not in labelled or len(expression.steps) > 1:
+            raise symbols.tokens.error(f"there is no label '{shown_name(name)}' to branch to", expression.offset)
+        inst.target = labelled[name]
+        return
+    if any(name in symbols.labels for name in expression.symbols()):
+        raise symbols.tokens.error("only a branch can refer to a label in inline assembly", expression.offset)
+    inst.symbol = symbols.relocation(symbols.evaluate(expression), 4, expression)
+    if inst.dual is not None:
+        inst.dual.symbol = inst.symbol
