@@ -18,7 +18,8 @@ def metadata_yaml(document: dict[str, object]) -> str:
     events: list[Event] = [yaml.StreamStartEvent(), yaml.DocumentStartEvent(explicit=True)]
     _add_events(events, document)
     events += [yaml.DocumentEndEvent(explicit=True), yaml.StreamEndEvent()]
-    text: str = yaml.emit(events, Dumper=yaml.CSafeDumper, width=-1)
+    dumper = yaml.CSafeDumper if yaml.__with_libyaml__ else yaml.SafeDumper
+    text: str = yaml.emit(events, Dumper=dumper, width=1 << 30)
     return text
 
 
