@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import Final
 
 from gfxc.ir import opcodes as ir
+from gfxc.ir.intrinsics import suffix
+from gfxc.ir.spelling import RMW_NAMES
 from gfxc.ir.types import (
     BUFFER_POINTER,
     F32,
@@ -14,26 +16,23 @@ from gfxc.ir.types import (
     LOCAL,
     PRIVATE,
     REGION,
+    Type,
     int_type,
     pointer_type,
     struct_type,
 )
-from gfxc.ir.values import Block, Function, Value, const_int, poison
+from gfxc.ir.upgrade import IntrinsicCalls
+from gfxc.ir.values import Block, Call, Function, Value, const_int, poison
 from gfxc.opt.addresses import pointer_index
 from gfxc.opt.builder import Expander
 from gfxc.opt.clone import copy_instruction
 from gfxc.opt.edit import new_phi, replace
 from gfxc.opt.effects import count_uses
-from gfxc.opt.intrinsics import Intrinsics, type_suffix
 from gfxc.target import op as ops
 from gfxc.target.atomics import float_add_keeps_denormals, native_atomic, reaches_remote_memory
 from gfxc.target.op import Op
 from gfxc.target.processors import Target
 
-_NAMES: Final = (
-    "xchg", "add", "sub", "and", "nand", "or", "xor", "max", "min", "umax", "umin", "fadd", "fsub", "fmax", "fmin",
-    "uinc_wrap", "udec_wrap", "usub_cond", "usub_sat", "fmaximum", "fminimum",
-)  # fmt: skip
 _BINARY: Final = {
     ir.RMW_ADD: ir.ADD, ir.RMW_SUB: ir.SUB, ir.RMW_AND: ir.AND, ir.RMW_OR: ir.OR, ir.RMW_XOR: ir.XOR,
     ir.RMW_FADD: ir.FADD, ir.RMW_FSUB: ir.FSUB,
@@ -50,7 +49,7 @@ def atomic_instruction(target: Target, atomic: Value, unit: int, returns: bool) 
     type = atomic.args[1].type
     if atomic.op == ir.CMPXCHG or atomic.imm == ir.RMW_XCHG:
         return native_atomic(target, unit, "cmpxchg" if atomic.op == ir.CMPXCHG else "xchg", f"i{type.bits}", returns)
-    return native_atomic(target, unit, _NAMES[atomic.imm], type_suffix(type), returns)
+    return native_atomic(target, unit, RMW_NAMES[atomic.imm], suffix(type), returns)
 
 
 def atomic_unit(target: Target, space: int) -> int:
@@ -61,7 +60,7 @@ def atomic_unit(target: Target, space: int) -> int:
     return ops.GLOBAL if space != FLAT and target.has("global") else ops.FLAT
 
 
-def expand_atomics(function: Function, target: Target, intrinsics: Intrinsics) -> None:
+def expand_atomics(function: Function, target: Target, intrinsics: IntrinsicCalls) -> None:
     _Atomics(function, target, intrinsics).run(function)
 
 
@@ -80,7 +79,7 @@ def _has_private_memory(function: Function) -> bool:
 
 
 class _Atomics(Expander):
-    def __init__(self, function: Function, target: Target, intrinsics: Intrinsics) -> None:
+    def __init__(self, function: Function, target: Target, intrinsics: IntrinsicCalls) -> None:
         super().__init__()
         self.target = target
         self.intrinsics = intrinsics
@@ -137,7 +136,7 @@ class _Atomics(Expander):
     def _unless_private(self, atomic: Value) -> Value:
         pointer = atomic.args[0]
         shared, done = Block(""), Block("")
-        self.begin_if(self.add(self.intrinsics.call("amdgcn.is.private", I1, [pointer], False)), shared)
+        self.begin_if(self._call("amdgcn.is.private", I1, [pointer]), shared)
         results = [self._plain(atomic, self.emit(ir.ADDRSPACECAST, pointer_type(PRIVATE), [pointer]))]
         ends = [self.jump_to(done)]
         self.enter(shared)
@@ -198,13 +197,18 @@ class _Atomics(Expander):
         swap.flags = atomic.flags & ir.VOLATILE
         return self.member(swap, 0)
 
+    def _call(self, intrinsic: str, type: Type, args: list[Value]) -> Value:
+        call = Call(type, args)
+        call.position = self.position
+        return self.intrinsics.place("llvm." + intrinsic, call, self.block.instructions)
+
     def _operate(self, operation: int, old: Value, operand: Value) -> Value:
         if operation == ir.RMW_XCHG:
             return operand
         if operation in _BINARY:
             return self.binary(_BINARY[operation], old, operand)
         if operation in _INTRINSIC:
-            return self.add(self.intrinsics.call(_INTRINSIC[operation], old.type, [old, operand]))
+            return self._call(_INTRINSIC[operation], old.type, [old, operand])
         if operation == ir.RMW_NAND:
             return self.with_constant(ir.XOR, self.binary(ir.AND, old, operand), -1)
         if operation == ir.RMW_UDEC_WRAP:

@@ -2,35 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Final
-
+from gfxc.ir import intrinsics
 from gfxc.ir import opcodes as ir
 from gfxc.ir.values import Call, Function, Value
-
-# Intrinsics whose result depends only on their arguments and on which work-item asks.
-_PURE: Final = frozenset(
-    """abs smin smax umin umax scmp ucmp ctpop ctlz cttz bswap bitreverse fshl fshr ptrmask sadd.sat uadd.sat ssub.sat
-    usub.sat sadd.with.overflow uadd.with.overflow ssub.with.overflow usub.with.overflow smul.with.overflow
-    umul.with.overflow fabs copysign canonicalize fma fmuladd minnum maxnum minimum maximum minimumnum maximumnum floor
-    ceil trunc rint nearbyint round roundeven sqrt sin cos exp exp2 exp10 log log2 log10 pow powi ldexp frexp is.fpclass
-    fptosi.sat fptoui.sat amdgcn.workitem.id.x amdgcn.workitem.id.y amdgcn.workitem.id.z amdgcn.workgroup.id.x
-    amdgcn.workgroup.id.y amdgcn.workgroup.id.z amdgcn.dispatch.ptr amdgcn.implicitarg.ptr amdgcn.queue.ptr
-    amdgcn.wavefrontsize amdgcn.is.shared amdgcn.is.private amdgcn.rcp amdgcn.rsq amdgcn.sqrt amdgcn.exp2 amdgcn.log
-    amdgcn.sin amdgcn.cos amdgcn.fract amdgcn.frexp.exp amdgcn.frexp.mant amdgcn.class amdgcn.fmed3 amdgcn.ubfe
-    amdgcn.sbfe amdgcn.perm amdgcn.alignbyte amdgcn.mul.i24 amdgcn.mul.u24 amdgcn.cvt.pkrtz""".split()
-)
-# These touch no memory, but depend on which lanes are active.
-_CROSS_LANE: Final = (
-    "amdgcn.mfma", "amdgcn.smfmac", "amdgcn.wmma", "amdgcn.readlane", "amdgcn.readfirstlane", "amdgcn.ballot",
-    "amdgcn.permlane", "amdgcn.update.dpp", "amdgcn.mov.dpp", "amdgcn.ds.swizzle", "amdgcn.ds.bpermute", "amdgcn.mbcnt",
-)  # fmt: skip
 
 
 def is_pure(value: Value) -> bool:
     """Whether the instruction is a function of its operands. A division may still need its guard."""
     if ir.ADD <= value.op <= ir.GEP:
         return True
-    return isinstance(value, Call) and value.intrinsic in _PURE
+    return isinstance(value, Call) and value.intrinsic != "" and intrinsics.is_pure(value.intrinsic)
 
 
 def is_plain(access: Value) -> bool:
@@ -39,16 +20,18 @@ def is_plain(access: Value) -> bool:
 
 
 def has_side_effects(value: Value) -> bool:
-    if value.op == ir.LOAD:
-        return not is_plain(value)
-    return value.op > ir.LOAD and not is_pure(value)
+    """Whether the instruction is needed even if its result is not."""
+    if value.op <= ir.LOAD:
+        return value.op == ir.LOAD and not is_plain(value)
+    return not is_pure(value)
 
 
 def may_change_memory(value: Value) -> bool:
     """Whether the instruction writes memory, or may let this thread see what another wrote."""
-    if value.op >= ir.BR or not has_side_effects(value):
-        return False
-    return not (isinstance(value, Call) and value.intrinsic.startswith(_CROSS_LANE))
+    if isinstance(value, Call):
+        intrinsic = intrinsics.find(value.intrinsic) if value.intrinsic else None
+        return intrinsic is None or intrinsic.writes_memory
+    return value.op < ir.BR and has_side_effects(value)
 
 
 def remove_dead_code(function: Function) -> None:

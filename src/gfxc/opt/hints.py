@@ -16,7 +16,6 @@ _IDENTITIES: Final = (
 HINTS: Final = frozenset(_IDENTITIES + (
     "lifetime.start", "lifetime.end", "invariant.start", "invariant.end", "assume", "experimental.noalias.scope.decl",
     "donothing", "sideeffect", "var.annotation", "pseudoprobe", "prefetch", "fake.use",
-    "dbg.value", "dbg.declare", "dbg.assign", "dbg.label", "dbg.addr",
 ))  # fmt: skip
 QUERIES: Final = ("is.constant", "objectsize")
 

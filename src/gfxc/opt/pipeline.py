@@ -18,6 +18,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from gfxc.ir.upgrade import IntrinsicCalls
 from gfxc.ir.values import Function, Module
 from gfxc.opt import survey as finds
 from gfxc.opt.allocas import promote_allocas
@@ -27,7 +28,6 @@ from gfxc.opt.constants import expand_constant_expressions, make_allocas_private
 from gfxc.opt.effects import remove_dead_code
 from gfxc.opt.hints import answer_queries, drop_hints
 from gfxc.opt.inline import inline_calls
-from gfxc.opt.intrinsics import Intrinsics
 from gfxc.opt.loops import loops_of
 from gfxc.opt.masked import expand_masked
 from gfxc.opt.memory import forward_memory, hoist_loads, remove_dead_stores
@@ -48,11 +48,12 @@ _MOST_ROUNDS: Final = 4  # of passes that make work for each other
 def prepare_module(module: Module, target: Target, opt_level: int) -> None:
     graph = CallGraph(module)
     graph.eager = opt_level > 0
-    intrinsics = Intrinsics(module)
     for function in graph.needed_functions():
         _optimise(function, graph, opt_level)
         graph.note_prepared(function)
     graph.drop_unneeded()
+    intrinsics = IntrinsicCalls(module)
+    intrinsics.declared = {function.name: function for function in module.functions if function.intrinsic}
     # These wait until nothing more is inlined, since a caller may know more about the pointers and lengths.
     for function in module.functions.copy():
         if function.body:
@@ -134,7 +135,7 @@ def _clean(function: Function) -> None:
             break
 
 
-def _expand_late(function: Function, survey: Survey, target: Target, intrinsics: Intrinsics) -> None:
+def _expand_late(function: Function, survey: Survey, target: Target, intrinsics: IntrinsicCalls) -> None:
     if survey.has(finds.HAS_QUERY):
         answer_queries(function)
     if survey.has(finds.HAS_TRANSFER):

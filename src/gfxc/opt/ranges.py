@@ -7,11 +7,12 @@ from typing import Final
 from gfxc.ir import opcodes as ir
 from gfxc.ir.types import INT
 from gfxc.ir.values import Block, Call, Function, Value
+from gfxc.ir.workgroup import workgroup_limits
 from gfxc.opt.edit import incoming, resolve
 from gfxc.opt.fold import signed
 from gfxc.opt.loops import trip_count, update_of
 
-_LARGEST_WORKGROUP: Final = 1024
+_WORKITEM_IDS: Final = ("amdgcn.workitem.id.x", "amdgcn.workitem.id.y", "amdgcn.workitem.id.z")
 
 
 class Range:
@@ -50,8 +51,7 @@ class Ranges:
 
     def __init__(self, function: Function) -> None:
         self.known: dict[Value, Range] = {}
-        largest = function.attributes.get("amdgpu-flat-work-group-size").partition(",")[2].strip()
-        self.workgroup = max(int(largest), 1) if largest.isdecimal() else _LARGEST_WORKGROUP
+        self.workgroup = list(workgroup_limits(function))
 
     def of(self, value: Value) -> Range:
         if value.op == ir.CONST_INT:
@@ -119,8 +119,8 @@ class Ranges:
 
     def _intrinsic(self, call: Call) -> Range | None:
         name = call.intrinsic
-        if name.startswith("amdgcn.workitem.id."):
-            return Range(0, self.workgroup - 1)
+        if name in _WORKITEM_IDS:
+            return Range(0, self.workgroup[_WORKITEM_IDS.index(name)] - 1)
         if name == "ctpop" or name == "ctlz" or name == "cttz":
             return Range(0, call.type.bits)
         if name not in ("smin", "smax", "umin", "umax"):
