@@ -113,8 +113,10 @@ def trials(target: Target, op: Op, mnemonic: str, short: bool) -> list[tuple[str
     """Lines that each prove one ability, if they assemble."""
     if isa.is_atomic(op):
         return [("r", f"{mnemonic} {sample(target, op)}"), ("q", f"{mnemonic} {sample(target, op, returns=False)}")]
-    if op.unit not in (ops.VALU, ops.MATRIX) or not op.srcs:
+    if op.unit not in (ops.VALU, ops.MATRIX):
         return []
+    if not op.srcs:
+        return [("l", f"{mnemonic}_e64")]
     found = []
     has_halves = target.has("true16") and any(slot.type <= ops.BF16 for slot in op.dsts + op.srcs)
     for halves in (False, True) if has_halves else (False,):

@@ -15,7 +15,7 @@ from gfxc.binary import sections as s
 from gfxc.binary.sections import ElfSymbol, Section
 from gfxc.binary.syntax import RELOCATION_SUFFIXES
 from gfxc.errors import Error
-from gfxc.machine.inst import ABS64, Symbol
+from gfxc.machine.inst import ABS64, REL64, Symbol
 from gfxc.target.processors import ANY, OFF, PROCESSORS, Target
 
 _OSABI_HSA: Final = 64
@@ -66,9 +66,7 @@ class ObjectFile:
                 for symbol in header.iter_symbols() if header["sh_type"] == kind else []:
                     self._read_symbol(symbol)
         for header in headers:
-            if header["sh_type"] == "SHT_REL":
-                raise Error("relocations without addends are not supported")
-            if header["sh_type"] == "SHT_RELA" and (self.is_linked or header["sh_info"] in self._by_index):
+            if header["sh_type"] in ("SHT_REL", "SHT_RELA") and (self.is_linked or header["sh_info"] in self._by_index):
                 for entry in header.iter_relocations():
                     self._read_relocation(header, entry, headers[header["sh_link"]].get_symbol(entry["r_info_sym"]))
 
@@ -105,24 +103,32 @@ class ObjectFile:
 
     def _read_relocation(self, table: Any, entry: Any, symbol: Any) -> None:
         kind, place = entry["r_info_type"], entry["r_offset"]
+        home: Section | None
+        if self.is_linked:
+            home = next((each for each in self.sections if each.flags and 0 <= place - each.address < each.size), None)
+        else:
+            home = self._by_index[table["sh_info"]]
+        if entry.is_RELA():
+            addend = entry["r_addend"]
+        elif home is None:
+            raise Error("GOT entries without addends are not supported")
+        else:
+            form = "<q" if kind in (ABS64, REL64, _RELATIVE64) else "<i"
+            addend = struct.unpack_from(form, home.chunks[0], place - home.address)[0]
         if kind == _RELATIVE64:
-            reference = self.reference(entry["r_addend"], ABS64)
+            reference = self.reference(addend, ABS64)
         elif kind not in RELOCATION_SUFFIXES:
             raise Error(f"relocations of type {kind} are not supported")
         elif symbol["st_info"]["type"] == "STT_SECTION":
-            reference = Symbol(self._start_label(self._by_index[symbol["st_shndx"]]), kind, entry["r_addend"])
+            reference = Symbol(self._start_label(self._by_index[symbol["st_shndx"]]), kind, addend)
         else:
-            reference = Symbol(symbol.name, kind, entry["r_addend"]) if symbol.name in self.symbols else None
+            reference = Symbol(symbol.name, kind, addend) if symbol.name in self.symbols else None
         if reference is None:
             raise Error(f"the relocation at {place:#x} refers to something outside the file's sections")
-        if not self.is_linked:
-            self._by_index[table["sh_info"]].relocations.append((place, reference))
-            return
-        homes = [home for home in self.sections if home.flags & s.ALLOC and 0 <= place - home.address < home.size]
-        if homes:
-            homes[0].relocations.append((place - homes[0].address, reference))
-        else:
+        if home is None:
             self.got[place] = reference
+        else:
+            home.relocations.append((place - home.address, reference))
 
 
 def _target(elf: Any) -> Target:

@@ -241,7 +241,7 @@ def check_memory_flags(inst: Inst, bits: int, formats: Formats) -> None:
     if bits & GDS and not op.flags & ALWAYS_GDS:
         if formats.unified_agprs or op.name.endswith("permute_b32") or not op.flags & (LOADS | STORES | CROSS_LANE):
             raise Error("cannot use GDS")
-    if not op.flags & (LOADS | STORES) and (op.unit == SMEM or op.unit == BUFFER):
+    if not op.flags & (LOADS | STORES) and (op.unit == SMEM or (op.unit == BUFFER and not formats.scope_bits)):
         raise Error("takes no flags")
     if bits & SC1 and "_f" in op.name and isa.is_atomic(op) and not formats.scope_bits:
         raise Error("takes no scc")

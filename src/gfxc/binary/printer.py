@@ -102,8 +102,10 @@ class Printer:
             suffix = "" if found.format == ops.VOPC and self.formats.generation == 8 else "_sdwa"
         elif inst.dpp is not None:
             suffix = "_e64_dpp" if not short else "" if found.format == ops.VOPC else "_dpp"
+        elif short:
+            suffix = "_e32" if found.abilities & ops.NAMES_SIZE else ""
         else:
-            suffix = "" if not found.abilities & ops.NAMES_SIZE else "_e32" if short else "_e64"
+            suffix = "_e64" if found.abilities & (ops.NAMES_SIZE | ops.HAS_LONG) else ""
         return found.mnemonic + suffix + self._operands(inst, found) + self._vector_modifiers(inst, found, short)
 
     def _dual_half(self, half: Inst) -> str:
