@@ -9,6 +9,8 @@ import numpy as np
 
 from gfxc.emulate import atomics, operands
 from gfxc.emulate.addressing import Locator, lds_places, locator
+from gfxc.emulate.faults import LaneFault
+from gfxc.emulate.integer_ops import packed_run, run_fields
 from gfxc.emulate.memory import Array, gather, scatter
 from gfxc.emulate.site import Site
 from gfxc.emulate.waves import Step, Waves
@@ -38,7 +40,9 @@ def prepare(site: Site) -> Step | None:
         return None  # caches are not modelled
     if "_lds_" in name or inst.bits & TO_LDS:
         return _load_to_lds(site)
-    if "_tr_" in name or name.startswith(("ds_gws", "ds_ordered")):
+    if "_tr_" in name:
+        return _transposing_load(site)
+    if name.startswith(("ds_gws", "ds_ordered")):
         raise site.unsupported()
     return _atomic(site) if loads and stores else _load(site) if loads else _store(site)
 
@@ -92,6 +96,29 @@ def _load(site: Site) -> Step:
             write(waves, _to_lanes(waves, column))
 
     return load_narrow if dtype else load
+
+
+def _transposing_load(site: Site) -> Step:
+    """A group of lanes loads a matrix row by row, and each lane gets one of its columns."""
+    inst = site.inst
+    if inst.op.unit == DS:
+        group, width = 16, int(site.name.rpartition("_b")[2])
+    elif site.name == "global_load_tr_b128":
+        group, width = 8, 16
+    else:
+        raise site.unsupported()
+    load, dwords = _load(site), inst.op.dsts[0].dwords
+    read, write = operands.register_run(inst.dst[0], dwords), operands.register_writer(inst.dst[0], dwords)
+
+    def step(waves: Waves) -> None:
+        if not waves.all_active and (waves.lanes.any(axis=1) & ~waves.lanes.all(axis=1)).any():
+            raise LaneFault("a transposing load needs all lanes active")
+        load(waves)
+        loaded = run_fields(read(waves), width)
+        matrices = loaded.transpose(1, 2, 0).reshape(waves.count, -1, len(loaded), group)
+        write(waves, packed_run(matrices.transpose(2, 0, 1, 3).reshape(loaded.shape), width))
+
+    return step
 
 
 def _store(site: Site) -> Step:

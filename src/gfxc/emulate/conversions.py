@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from functools import partial
 from typing import Any
 
@@ -17,19 +16,17 @@ from gfxc.emulate.floats import (
     quiet,
     to_bf16,
     to_integer,
-    to_small,
-    unsigned,
     wide,
 )
-from gfxc.emulate.integer_ops import fields, long, packed
+from gfxc.emulate.integer_ops import fields, long
 from gfxc.emulate.memory import Array
-from gfxc.emulate.site import FP16_OVERFLOW, Site
+from gfxc.emulate.site import Site
 from gfxc.machine.inst import Inst
 
 _TYPES = {name: np.dtype(f"{name[0]}{int(name[1:]) // 8}") for name in "f16 f32 f64 i16 i32 u16 u32".split()}
 
 
-def _convert(to: str, value: Array) -> Array:
+def convert(to: str, value: Array) -> Array:
     if to == "bf16":
         return to_bf16(value)
     if value.dtype.kind != "f":
@@ -60,10 +57,10 @@ def _insert_byte(value: Array, index: Array, old: Array) -> Any:
 
 
 CONVERSIONS: dict[str, Operation] = {
-    **{f"cvt_{to}_{source}": partial(_convert, to) for to in _TYPES for source in _TYPES},
+    **{f"cvt_{to}_{source}": partial(convert, to) for to in _TYPES for source in _TYPES},
     **{f"cvt_f32_ubyte{index}": partial(_byte_to_float, index) for index in range(4)},
     "cvt_f32_bf16": from_bf16,
-    "cvt_hi_f32_f16": partial(_convert, "f32"),
+    "cvt_hi_f32_f16": partial(convert, "f32"),
     "cvt_rpi_i32_f32": lambda a: to_integer(np.floor(wide(a) + 0.5), np.int32),
     "cvt_flr_i32_f32": lambda a: to_integer(np.floor(a), np.int32),
     "cvt_off_f32_i4": lambda a: (a << 28 >> 28).astype(np.float32) / 16,
@@ -71,55 +68,13 @@ CONVERSIONS: dict[str, Operation] = {
     "cvt_norm_u16_f16": partial(_normalised, np.uint16),
     **each("cvt_pknorm_i16_f32 cvt_pknorm_i16_f16", _pair_of(partial(_normalised, np.int16))),
     **each("cvt_pknorm_u16_f32 cvt_pknorm_u16_f16", _pair_of(partial(_normalised, np.uint16))),
-    **{f"cvt_pk_{to}_f32": _pair_of(partial(_convert, to)) for to in ("i16", "u16", "f16", "bf16")},
+    **{f"cvt_pk_{to}_f32": _pair_of(partial(convert, to)) for to in ("i16", "u16", "f16", "bf16")},
     **each("cvt_pkrtz_f16_f32 cvt_pk_rtz_f16_f32", _pair_of(lambda a: quiet(narrow(a, np.float16, TOWARD_ZERO)))),
     "cvt_pk_u16_u32": _pair_of(partial(to_integer, dtype=np.uint16)),
     "cvt_pk_i16_i32": _pair_of(partial(to_integer, dtype=np.int16)),
     **each("cvt_pk_u8_f32 cvt_pkaccum_u8_f32", _insert_byte),
     "pack_b32_f16": _pair_of(lambda a: a),
 }
-
-
-def small_format(site: Site, name: str) -> str:
-    """gfx942 has its own 8-bit formats, without infinity or -0."""
-    is_fnuz = name in ("fp8", "bf8") and site.target.generation == 9 and not site.target.has("large_lds")
-    return name + "_fnuz" if is_fnuz else name
-
-
-def _dithered(value: Array, noise: Array, kept_bits: int) -> Array:
-    """Stochastic rounding: noise is added below the last bit that is kept, and those bits are cut off."""
-    dropped = 23 - kept_bits
-    bits = unsigned(value.astype(np.float32)) + (noise >> 32 - dropped) >> dropped << dropped
-    return np.where(np.isfinite(value), bits.view(np.float32), value).astype(np.float32)
-
-
-_MANTISSA_BITS = {"fp8": 3, "bf8": 2, "fp6": 3, "bf6": 2, "fp4": 1, "f16": 10, "bf16": 7}
-
-
-def small_conversion(site: Site, inst: Inst, name: str) -> Operation | None:
-    """Conversions to and from the 8-bit formats, and those that round stochastically."""
-    match = re.fullmatch(r"cvt_(pk_|sr_)?(f32|fp8|bf8|f16|bf16)_(f32|fp8|bf8)", name)
-    if not match:
-        return None
-    kind, to, source = match.groups()
-    saturate = bool(site.mode & FP16_OVERFLOW)
-    if to == "f32":
-        format = small_format(site, source)
-        if kind:
-            return lambda a: from_small(fields(a >> 16 * (inst.op_sel & 1), 8, 2), format)
-        byte = (inst.op_sel & 1) << 1 | inst.op_sel >> 1 & 1
-        return lambda a: from_small(a >> 8 * byte, format)
-    format = small_format(site, to)
-    if kind == "pk_":
-        return lambda a, b, old: packed([to_small(value, format, saturate) for value in (a, b)], 8)
-
-    def stochastic(value: Array, noise: Array, old: Array) -> Any:
-        value = _dithered(value, noise, _MANTISSA_BITS[to])
-        if to.endswith("16"):
-            return insert(old, unsigned(_convert(to, value)), 16, inst.op_sel >> 3)
-        return insert(old, to_small(value, format, saturate), 8, inst.op_sel >> 2)
-
-    return stochastic
 
 
 def dot_product(site: Site, inst: Inst, name: str) -> Operation:
@@ -137,6 +92,6 @@ def dot_product(site: Site, inst: Inst, name: str) -> Operation:
 
     def operation(a: Array, b: Array, c: Array) -> Any:
         total = (elements(0, a) * elements(1, b)).sum(axis=0) + (from_bf16(c) if result == "bf16" else c)
-        return total if result[0] in "iu" else _convert(result, total)
+        return total if result[0] in "iu" else convert(result, total)
 
     return operation

@@ -33,6 +33,23 @@ def packed(parts: Any, width: int) -> Any:
     return sum((long(part) & (1 << width) - 1) << width * index for index, part in enumerate(parts))
 
 
+def run_fields(registers: Array, width: int) -> Array:
+    """Like `fields`, for all those of a run of registers. A field may lie across two."""
+    firsts = np.arange(0, 32 * len(registers), width)
+    pairs = join(registers[firsts // 32], registers[(firsts + width - 1) // 32])
+    return long(pairs) >> (firsts % 32)[:, None, None] & (1 << width) - 1
+
+
+def packed_run(parts: Array, width: int) -> Array:
+    """The inverse of `run_fields`."""
+    registers = np.zeros((len(parts) * width // 32 + 1, *parts.shape[1:]), np.int64)
+    for index, part in enumerate(parts):
+        word, first = divmod(index * width, 32)
+        registers[word] |= long(part) << first
+        registers[word + 1] |= long(part) << first >> 32
+    return registers[:-1].astype(np.uint32)
+
+
 def _count(value: Array, count: Array) -> Array:
     """A shift uses only as many bits of its count as the value's width needs."""
     return (count & 8 * value.itemsize - 1).astype(value.dtype)

@@ -1,4 +1,4 @@
-"""Matrix multiplication: MFMA and WMMA. Products are summed in doubles and rounded once."""
+"""Matrix multiplication: MFMA, WMMA and their sparse forms. Products are summed in doubles and rounded once."""
 
 from __future__ import annotations
 
@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gfxc.emulate import operands
-from gfxc.emulate.conversions import small_format
 from gfxc.emulate.descriptor import bits
 from gfxc.emulate.floats import from_bf16, from_small, to_bf16, unsigned, wide
+from gfxc.emulate.integer_ops import fields, run_fields
 from gfxc.emulate.memory import Array
 from gfxc.emulate.site import Site
+from gfxc.emulate.small_floats import bit_width, small_format
 from gfxc.emulate.waves import Step, Waves
 from gfxc.machine.inst import CLAMP
 from gfxc.target.constants import constant_bits, is_inline
@@ -45,10 +46,7 @@ def _elements(site: Site, registers: Array, kind: str) -> Array:
         return wide(rows.view(_NUMPY_TYPES[kind]))
     if kind == "bf16":
         return wide(from_bf16(rows.view(np.uint16)))
-    width, codes = int(kind[-1]), rows.view(np.uint8)
-    if width < 8:
-        separate = np.unpackbits(codes, axis=2, bitorder="little").reshape(*rows.shape[:2], -1, width)
-        codes = np.packbits(separate, axis=3, bitorder="little")[..., 0]
+    codes = run_fields(registers, bit_width(kind)).transpose(1, 2, 0)
     if kind in ("i4", "u4"):
         return wide(codes ^ 8) - 8 if kind == "i4" else wide(codes)
     return wide(from_small(codes, small_format(site, kind)))
@@ -58,10 +56,6 @@ def _encoded(values: Array, kind: str, clamps: bool) -> Array:
     if kind == "i32":
         return (values.clip(-(2**31), 2**31 - 1) if clamps else values).astype(np.int64).astype(np.uint32)
     return to_bf16(values) if kind == "bf16" else unsigned(values.astype(_NUMPY_TYPES[kind]))
-
-
-def _width(kind: str) -> int:
-    return int(kind.lstrip("bfipux"))
 
 
 def _kinds(site: Site, text: str) -> list[str]:
@@ -80,8 +74,8 @@ def _mfma_source(site: Site, index: int, kind: str, size: int, depth: int, block
     block, row, k = np.indices((blocks, size, depth))
     imm = site.inst.imm
     run = depth * size * blocks // 64  # consecutive elements in a lane
-    if "f8f6f4" in site.name:
-        run //= 2 if _width(kind) == 8 else 1
+    if "f8f6f4" in site.name or "smfmac" in site.name:
+        run //= 2 if run * bit_width(kind) == 256 else 1  # eight registers are two lots of four
         groups = 64 // size
         return Layout(row + size * (k // run % groups), k % run + run * (k // run // groups))
     if index == 0 and kind != "f64":
@@ -102,8 +96,11 @@ def _mfma_result(kind: str, size: int, blocks: int) -> Layout:
 def _wmma_source(site: Site, index: int, kind: str, depth: int) -> Layout:
     """Only the order along K must agree between A and B, so it is taken as it lies in the lanes."""
     _, row, k = np.indices((1, 16, depth))
-    held = 32 * site.inst.op.srcs[index].dwords // _width(kind)
-    return Layout(row + 16 * (k // held), k % held)
+    held = 32 * site.inst.op.srcs[index].dwords // bit_width(kind)
+    group = k // held
+    if site.name == "v_swmmac_i32_16x16x32_iu4_w64" and index:  # A fills two groups of lanes here, and B four
+        group = group // 2 + group % 2 * 2
+    return Layout(row + 16 * group, k % held)
 
 
 def _wmma_result(site: Site, kind: str) -> Layout:
@@ -122,8 +119,8 @@ def _reader(site: Site, index: int, kind: str, layout: Layout) -> operands.Reade
     dwords = inst.src_dwords(index, 2)
     if is_inline(inst.src[index]):
         value = int(constant_bits(inst.src[index], inst.op.srcs[index].type))
-        value = value % 2**16 * 0x10001 if _width(kind) == 16 else value
-        words = np.resize(np.array([value], f"u{max(_width(kind) // 8, 4)}").view(np.uint32), dwords)
+        value = value % 2**16 * 0x10001 if bit_width(kind) == 16 else value
+        words = np.resize(np.array([value], f"u{max(bit_width(kind) // 8, 4)}").view(np.uint32), dwords)
         filled = np.broadcast_to(words[:, None, None], (dwords, 1, site.target.wave_size))
         registers: operands.Reader = lambda waves: filled  # noqa: E731
     else:
@@ -142,21 +139,42 @@ def _reader(site: Site, index: int, kind: str, layout: Layout) -> operands.Reade
     return read
 
 
+def _expanded(site: Site, read: operands.Reader, layout: Layout) -> operands.Reader:
+    """A sparse A holds two of every four elements. The third source has their places, in one of several sets."""
+    inst, held = site.inst, int(layout.items.max()) + 1
+    chosen = inst.op_sel if "swmmac" in site.name else 0 if bits(inst.imm, 0, 2) else bits(inst.imm, 3, 2)
+    first = chosen * held % 16
+    read_places = operands.register(inst.src[2])
+    quads = np.arange(layout.items.shape[2]) // 2 * 4
+
+    def expand(waves: Waves) -> Array:
+        values = read(waves)
+        places = fields(read_places(waves), 2, 16).transpose(1, 2, 0)[:, layout.lanes, layout.items + first]
+        dense = np.zeros((*values.shape[:3], 2 * values.shape[3]))
+        np.put_along_axis(dense, quads + places, values, axis=3)
+        return dense
+
+    return expand
+
+
 def prepare(site: Site) -> Step:
     inst = site.inst
     match = _NAME.fullmatch(site.name)
-    if not match or match[1] not in ("mfma", "wmma"):
+    if not match:
         raise site.unsupported()
     result_kind, size, depth, kinds = match[2], int(match[3]), int(match[4]), _kinds(site, match[5])
     dwords, first = inst.op.dsts[0].dwords, inst.dst[0] - VGPR0
-    if match[1] == "mfma":
-        blocks = dwords * 64 * 32 // (size * size * _width(result_kind))
-        sources = [_mfma_source(site, index, kinds[index], size, depth, blocks) for index in range(2)]
+    is_sparse = match[1].startswith("s")
+    depths = (depth // 2 if is_sparse else depth, depth)
+    if "mfma" in match[1]:
+        blocks = dwords * 64 * 32 // (size * size * bit_width(result_kind))
+        sources = [_mfma_source(site, index, kinds[index], size, depths[index], blocks) for index in range(2)]
         result = _mfma_result(result_kind, size, blocks)
     else:
-        sources = [_wmma_source(site, index, kinds[index], depth) for index in range(2)]
+        sources = [_wmma_source(site, index, kinds[index], depths[index]) for index in range(2)]
         result = _wmma_result(site, result_kind)
     a, b = (_reader(site, index, kinds[index], sources[index]) for index in range(2))
+    a = _expanded(site, a, sources[0]) if is_sparse else a
     c = _reader(site, len(inst.src) - 1, result_kind, result)
 
     def step(waves: Waves) -> None:

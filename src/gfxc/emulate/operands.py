@@ -102,6 +102,8 @@ def source(site: Site, inst: Inst, index: int, read: Reader | None = None) -> Re
         if slot_type <= BF16:
             high = inst.op_sel >> (3 if is_tied else index) & 1 or op.name == "s_cvt_hi_f32_f16"
             read = _half(read, 2, bool(high))
+        elif index == 2 and inst.op_sel & 4 and op.name.startswith("v_align"):
+            read = then(read, lambda count: count >> 16)
         if slot_type != B32 or not op.flags & PACKED:  # there neg says that a dot product's source is signed
             read = _with_sign(read, inst.abs >> index & 1, inst.neg >> index & 1)
     if slot_type in _FLOATS:

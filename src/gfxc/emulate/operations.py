@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gfxc.emulate.conversions import CONVERSIONS, dot_product, small_conversion
+from gfxc.emulate.conversions import CONVERSIONS, dot_product
 from gfxc.emulate.float_ops import (
     EXACT_TERMS,
     FLOAT_OPS,
@@ -22,6 +22,7 @@ from gfxc.emulate.floats import DOWNWARD, NEAREST, flush, narrow, signed, sum_to
 from gfxc.emulate.integer_ops import INTEGER_OPS, long, truth_table
 from gfxc.emulate.memory import Array
 from gfxc.emulate.site import DX10_CLAMP, FP16_OVERFLOW, IEEE, Site
+from gfxc.emulate.small_floats import small_conversion
 from gfxc.machine.inst import CLAMP, Inst
 from gfxc.target.op import B16, DOT, F16, F32, F64, MIXED, PK_B16, PK_F16, PK_F32, TRANSCENDENTAL
 
@@ -82,7 +83,7 @@ def _in_ieee_mode(site: Site) -> bool:
 
 
 def _flushes(site: Site, inst: Inst, name: str, size: int, output: bool) -> bool:
-    if name.startswith(("mad", "mac")):
+    if name.startswith(("mad", "mac")) or name.startswith("dot2") and size == 4:
         return True
     if inst.op.flags & TRANSCENDENTAL and size == 4 and not name.startswith(("sin", "cos")):
         return True
