@@ -13,7 +13,7 @@ from setuptools import setup
 from setuptools.command.build_ext import build_ext
 
 COMPILED = ("target", "ir", "opt", "machine", "binary", "lower", "cost")
-LEFT_AS_PYTHON = ("__init__", "assemble")  # by the start of the name; speed does not matter in these
+LEFT_AS_PYTHON = ("__init__", "assemble", "disassemble")  # by the start of the name
 JOBS = min(os.cpu_count() or 1, 8)
 
 

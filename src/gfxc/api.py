@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 
 from gfxc.binary import elf
 from gfxc.binary.program import Program
 from gfxc.binary.resources import Resources, exceeded_limit
 from gfxc.collector import collector_paused
-from gfxc.errors import Error
+from gfxc.errors import Error, ErrorsIn
 from gfxc.ir.source import load_module
 from gfxc.ir.values import Module
 from gfxc.lower.data import symbol_name
@@ -30,13 +28,13 @@ class Code:
     @cached_property
     def hsaco(self) -> bytes:
         """A code object that the ROCm runtime can load."""
-        with collector_paused(), _errors_in(self.file):
+        with collector_paused(), ErrorsIn(self.file):
             return elf.loadable(self.program)
 
     @cached_property
     def obj(self) -> bytes:
         """A relocatable object for a linker."""
-        with collector_paused(), _errors_in(self.file):
+        with collector_paused(), ErrorsIn(self.file):
             return elf.relocatable(self.program)
 
     @cached_property
@@ -44,7 +42,7 @@ class Code:
         """Assembly text, in the syntax of LLVM's assembler."""
         from gfxc.binary.listing import assembly_text
 
-        with collector_paused(), _errors_in(self.file):
+        with collector_paused(), ErrorsIn(self.file):
             return assembly_text(self.program)
 
     @cached_property
@@ -87,7 +85,7 @@ def compile(
 
 def compile_loaded(module: Module, target: Target, options: Options) -> Code:
     """Compile what `load_module` gave. The module is used up."""
-    with collector_paused(), _errors_in(module.file):
+    with collector_paused(), ErrorsIn(module.file):
         program = compile_module(module, target, options)
         for function in program.functions:
             need = exceeded_limit(function, target)
@@ -96,12 +94,3 @@ def compile_loaded(module: Module, target: Target, options: Options) -> Code:
                 raise module.error(position, f"{function.name!r} needs {need}")
             function.encoded(target)  # this may change the blocks; from here on, threads can share the program
     return Code(program, module.file)
-
-
-@contextmanager
-def _errors_in(file: str) -> Iterator[None]:
-    """The stages after the IR do not know the input's name."""
-    try:
-        yield
-    except Error as error:
-        raise Error(error.message, error.file or file, error.line, error.column) from None

@@ -14,3 +14,17 @@ class Error(Exception):
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line, self.column) if part)
         return f"{place}: error: {self.message}" if place else f"error: {self.message}"
+
+
+class ErrorsIn:
+    """A `with` block that gives the file's name to errors from code that does not know it."""
+
+    def __init__(self, file: str) -> None:
+        self.file = file
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        if isinstance(error, Error) and not error.file:
+            raise Error(error.message, self.file, error.line, error.column) from None

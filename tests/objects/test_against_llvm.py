@@ -15,6 +15,7 @@ from gfxc.binary.decode import decode
 from gfxc.binary.listing import assembly_text
 from gfxc.binary.program import CompiledFunction, Kernel, Program, Usage
 from gfxc.binary.resources import Resources
+from gfxc.cli.main import main
 from gfxc.ir.source import load_module
 from gfxc.lower.data import describe_symbol, lower_variables, symbol_name
 from gfxc.lower.kernargs import describe_kernel, kernarg_layout
@@ -194,6 +195,16 @@ def test_kernels(tmp_path, cpu, version, mattr):
 @pytest.mark.parametrize(("cpu", "version"), [("gfx900", 5), ("gfx1100", 6)])
 def test_variables(tmp_path, cpu, version):
     assert_all_forms_agree(Pair(tmp_path, VARIABLES, cpu, version))
+
+
+@pytest.mark.parametrize("text", [KERNELS, VARIABLES], ids=["kernels", "variables"])
+def test_the_command_assembles_our_listing(tmp_path, text):
+    program = Pair(tmp_path, text, "gfx942").program
+    (tmp_path / "first.s").write_text(assembly_text(program))
+    for source, output in (("first.s", "a.o"), ("first.s", "second.s"), ("second.s", "a.hsaco")):
+        assert main([str(tmp_path / source), "-o", str(tmp_path / output)]) == 0
+    assert_same((tmp_path / "a.o").read_bytes(), elf.relocatable(program), program.target)
+    assert_same((tmp_path / "a.hsaco").read_bytes(), elf.loadable(program), program.target)
 
 
 def test_every_processor_has_llvms_header_and_padding(tmp_path):

@@ -30,6 +30,7 @@ _SYMBOL_TYPES: Final = ["notype", "object", "function"]  # by ELF's number
 _SECTION_FLAGS: Final = {"a": s.ALLOC, "w": s.WRITE, "x": s.EXECUTE, "M": 0, "S": 0, "G": 0, "R": 0}
 # Debugging information is left out, like other things that do not change the code.
 _IGNORED: Final = (".ident", ".file", ".loc", ".addrsig", ".addrsig_sym")
+_MOST_PASSES: Final = 64
 _NEXT_FREE_VGPR: Final = ".amdgcn.next_free_vgpr"
 _NEXT_FREE_SGPR: Final = ".amdgcn.next_free_sgpr"
 
@@ -59,12 +60,21 @@ def source_target(
 
 
 def assemble(text: str, file: str, target: Target) -> Layout:
-    return _Assembler(text, file, target).run()
+    """On gfx10.1, a branch that would have the one faulty displacement gets a no-op after it, which moves others."""
+    padded: set[int] = set()
+    for _ in range(_MOST_PASSES):
+        assembler = _Assembler(text, file, target, padded)
+        layout = assembler.run()
+        if not assembler.output.faulty_branches:
+            return layout
+        padded.update(assembler.output.faulty_branches)
+    raise Error("padding for the branch offset bug does not settle", file)
 
 
 class _Assembler:
-    def __init__(self, text: str, file: str, target: Target) -> None:
+    def __init__(self, text: str, file: str, target: Target, padded: set[int]) -> None:
         self.target = target
+        self.padded = padded  # branches, by the offset of their target in the text
         self.tokens = Tokens(text, file)
         self.symbols = Symbols(self.tokens, target)
         self.symbols.values |= {_NEXT_FREE_VGPR: Value(0), _NEXT_FREE_SGPR: Value(0)}
@@ -131,6 +141,8 @@ class _Assembler:
         self.output.add(self.reader.code)
         if self.reader.unknown is not None:
             self.output.fill_in_later(4, BRANCH if inst.op.immediate == "branch" else 4, self.reader.unknown)
+            if self.reader.unknown.offset in self.padded:
+                self.output.add(s.S_NOP.to_bytes(4, "little"))
         self._count_registers(inst)
         if inst.dual is not None:
             self._count_registers(inst.dual)
@@ -152,7 +164,7 @@ class _Assembler:
             self.tokens.skip_rest()
             return
         flags, is_empty = self._section_attributes(name)
-        if name.startswith(s._RESERVED) and (flags or not name.startswith((".AMDGPU.", ".note.", ".comment"))):
+        if name.startswith(s.RESERVED_NAMES) and (flags or not name.startswith((".AMDGPU.", ".note.", ".comment"))):
             raise Error(f"the section's name {name!r} is reserved")
         is_new = name not in self.output.layout.sections
         self.output.enter(name, flags)

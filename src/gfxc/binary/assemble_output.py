@@ -9,7 +9,10 @@ from gfxc.binary import descriptor
 from gfxc.binary import sections as s
 from gfxc.binary.assemble_expressions import Expression, Symbols, Value, shown_name
 from gfxc.binary.assemble_kernel import KernelBlock
+from gfxc.binary.encode import BAD_DISPLACEMENT
 from gfxc.binary.sections import ElfSymbol, Layout, Section
+from gfxc.errors import Error
+from gfxc.machine.inst import REL64
 
 _LARGEST_FILE: Final = 1 << 31
 _LARGEST_SECTION: Final = 1 << 48
@@ -28,6 +31,7 @@ class Output:
         self.declared: dict[str, ElfSymbol] = {}
         self.referred: set[str] = set()  # by relocations
         self.local: set[str] = set()  # declared so
+        self.faulty_branches: list[int] = []  # by the offset of their target in the text
         self.sizes: dict[str, Expression] = {}
         self.section = self.enter(".text", 0)
         self.section.align = 4
@@ -75,7 +79,7 @@ class Output:
         self.symbols.add_label(name + ".kd", block.offset)
         self.kernels.append((self.section, self.section.size, name, block))
         entry = Expression(block.offset)
-        entry.steps.append(Value(descriptor.ENTRY_OFFSET, name, s.REL64))
+        entry.steps.append(Value(descriptor.ENTRY_OFFSET, name, REL64))
         self.add(bytes(descriptor.SIZE))
         self.fill_in_later(descriptor.SIZE - descriptor.ENTRY_OFFSET, 8, entry)
 
@@ -126,6 +130,8 @@ class Output:
         words, rest = divmod(place + value.number - offset - 4, 4)
         if rest or not -0x8000 <= words < 0x8000:
             raise self.tokens.error("the branch cannot reach its target", expression.offset)
+        if words == BAD_DISPLACEMENT and self.symbols.target.has("branch_3f_bug"):
+            self.faulty_branches.append(expression.offset)
         return words
 
     def _define(self, name: str) -> None:
@@ -144,12 +150,12 @@ class Output:
             symbol.type = symbol.type or self.symbol(value.symbol).type
             symbol.is_listed = symbol.binding != s.LOCAL or not name.startswith(".L")
             if not 0 <= symbol.value <= _LARGEST_SECTION:
-                raise self.tokens.error(f"'{name}' lies outside its section")
+                raise Error(f"'{name}' lies outside its section", self.tokens.file)
         elif value.symbol == name:
             symbol.binding = symbol.binding or s.GLOBAL
         elif symbol.binding == s.LOCAL:
             return
         else:
-            raise self.tokens.error(f"'{name}' cannot be global, as it is not a place in this file")
+            raise Error(f"'{name}' cannot be global, as it is not a place in this file", self.tokens.file)
         if symbol.is_listed or name in self.referred:
             self.layout.symbols[name] = symbol

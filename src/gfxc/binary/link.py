@@ -9,7 +9,7 @@ from gfxc.binary import elf_file as elf
 from gfxc.binary import sections as s
 from gfxc.binary.sections import ALLOC, EXECUTE, WRITE, ElfSymbol, Layout, Section
 from gfxc.errors import Error
-from gfxc.machine.inst import ABS64, GOTPCREL32_HI, GOTPCREL32_LO, REL32_HI, REL32_LO
+from gfxc.machine.inst import ABS64, GOTPCREL32_HI, GOTPCREL32_LO, REL32_HI, REL32_LO, REL64
 
 _PAGE: Final = 0x1000
 _RELATIVE64: Final = 13
@@ -74,7 +74,7 @@ class _Linker:
         for offset, reference in section.relocations:
             symbol = self.layout.symbols[reference.name]
             kind = reference.kind
-            is_relative = kind == REL32_LO or kind == REL32_HI or kind == s.REL64
+            is_relative = kind == REL32_LO or kind == REL32_HI or kind == REL64
             if symbol.section is None and (symbol.binding != s.WEAK or is_relative):
                 raise Error(f"undefined symbol {symbol.name!r}: define it, or make a relocatable object and link that")
             if kind == GOTPCREL32_LO or kind == GOTPCREL32_HI:
@@ -105,7 +105,7 @@ class _Linker:
             else:
                 address = self.layout.symbols[reference.name].address
             distance = address + reference.addend - (section.address + offset)
-            if kind == s.REL64:
+            if kind == REL64:
                 struct.pack_into("<q", content, offset, distance)
             elif kind != ABS64:
                 half = distance >> 32 if kind == REL32_HI or kind == GOTPCREL32_HI else distance

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import struct
 from typing import Final
 
 from gfxc.binary import descriptor
 from gfxc.binary import sections as s
+from gfxc.binary.directives import data_lines, section_line
 from gfxc.binary.metadata import isa_name, metadata
 from gfxc.binary.metadata_yaml import metadata_yaml
 from gfxc.binary.printer import function_lines
@@ -16,7 +16,6 @@ from gfxc.binary.resources import Resources
 from gfxc.binary.sections import Section, code_end, function_align, lay_out
 from gfxc.errors import Error
 
-_BYTES_PER_LINE: Final = 32
 _PREDEFINED: Final = (".amdgcn.", ".option.", ".kernel.")  # the assembler's own symbols
 
 
@@ -62,13 +61,7 @@ class _Listing:
         if section is None or section is self.section:
             return
         self.section = section
-        if section.name == ".text" or section.name == ".data":
-            self.lines.append("\t" + section.name)
-            return
-        flags = "a" * bool(section.flags & s.ALLOC) + "w" * bool(section.flags & s.WRITE)
-        flags += "x" * bool(section.flags & s.EXECUTE)
-        type = "nobits" if section.type == s.NOBITS else "progbits"
-        self.lines.append(f'\t.section\t{symbol_text(section.name)},"{flags}",@{type}')
+        self.lines.append(section_line(section))
 
     def add_binding(self, definition: Definition) -> None:
         name = symbol_text(definition.name)
@@ -137,24 +130,11 @@ class _Listing:
         name = self.begin(data, "object", data.align)
         start = 0
         for offset, reference in data.relocations:
-            self.add_bytes(data.content, start, offset)
+            self.lines += data_lines(data.content or b"", start, offset)
             self.lines.append(f"\t.quad\t{_address_text(reference.name, reference.addend)}")
             start = offset + 8
-        self.add_bytes(data.content, start, data.size)
+        self.lines += data_lines(data.content or b"", start, data.size)
         self.lines.append(f"\t.size\t{name}, {data.size}")
-
-    def add_bytes(self, content: bytes | None, start: int, end: int) -> None:
-        used = b"" if content is None else content[start:end].rstrip(b"\0")
-        used += bytes(min(-len(used) % 4, end - start - len(used)))
-        for at in range(0, len(used), _BYTES_PER_LINE):
-            row = used[at : at + _BYTES_PER_LINE]
-            if len(row) % 4:
-                self.lines.append("\t.byte\t" + ", ".join([f"{byte:#x}" for byte in row]))
-            else:
-                words: tuple[int, ...] = struct.unpack(f"<{len(row) // 4}I", row)
-                self.lines.append("\t.long\t" + ", ".join([f"{word:#x}" for word in words]))
-        if start + len(used) < end:
-            self.lines.append(f"\t.zero\t{end - start - len(used)}")
 
 
 def _address_text(name: str, offset: int) -> str:

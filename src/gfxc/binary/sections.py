@@ -8,7 +8,7 @@ from typing import Final
 from gfxc.binary import descriptor
 from gfxc.binary.program import CompiledFunction, Data, Definition, Program
 from gfxc.errors import Error
-from gfxc.machine.inst import Symbol
+from gfxc.machine.inst import REL64, Symbol
 from gfxc.target.processors import Target
 
 # Section types
@@ -42,8 +42,6 @@ DEFAULT: Final = 0
 HIDDEN: Final = 2
 PROTECTED: Final = 3
 
-REL64: Final = 5  # a relocation that only descriptors have
-
 KERNEL_ALIGN: Final = 256
 S_NOP: Final = 0xBF800000
 S_CODE_END: Final = 0xBF9F0000
@@ -52,7 +50,7 @@ _STANDARD: Final = {
     ".text": ALLOC | EXECUTE, ".rodata": ALLOC, ".data.rel.ro": ALLOC | WRITE, ".data": ALLOC | WRITE,
     ".bss": ALLOC | WRITE,
 }  # fmt: skip
-_RESERVED: Final = (
+RESERVED_NAMES: Final = (
     ".AMDGPU.", ".comment", ".dyn", ".gnu.", ".got", ".hash", ".note", ".rel", ".shstrtab", ".strtab", ".symtab",
     ".tbss", ".tdata", ".init", ".fini", ".preinit",
 )  # fmt: skip
@@ -178,7 +176,7 @@ def _section_for(layout: Layout, definition: Definition, standard: str) -> Secti
     flags = _STANDARD[standard]
     if not name:
         return layout.section(standard, flags)
-    if name.startswith(_RESERVED):
+    if name.startswith(RESERVED_NAMES):
         raise Error(f"{definition.name!r} cannot go in the section {name!r}, whose name is reserved")
     section = layout.section(name, flags)
     if name not in _STANDARD:

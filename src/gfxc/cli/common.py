@@ -103,6 +103,8 @@ def check_output(input_path: str, path: str) -> None:
 def write_output(path: str, content: bytes) -> None:
     """Write to standard output for "-". A regular file is replaced whole or not at all."""
     if path == "-":
+        if content.startswith(b"\x7fELF") and sys.stdout.isatty():
+            raise Error("binary output would garble the terminal: name a file with -o")
         sys.stdout.buffer.write(content)
         return
     try:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from gfxc.cli import common
-from gfxc.cli.compile import write_code
+from gfxc.cli.compile import form_of
 from gfxc.collector import collector_paused
 from gfxc.options import Options
 
@@ -46,7 +46,7 @@ def _compile(argv: list[str]) -> int:
         )
         code = compile_loaded(module, target, options)
         if arguments.filetype != "null":
-            write_code(code, arguments.filetype, output)
+            common.write_output(output, form_of(code, arguments.filetype))
     return 0
 
 

@@ -43,7 +43,7 @@ def decode_text(source: bytes, file: str) -> str:
     if source.startswith(_BITCODE_MAGICS):
         raise Error("bitcode is not supported: turn it into text with llvm-dis", file)
     if source.startswith(b"\x7fELF"):
-        raise Error("this is an ELF file, not LLVM IR", file)
+        raise Error("this is an ELF file, not text", file)
     if source.startswith((b"\xff\xfe", b"\xfe\xff")):
         return source.decode("utf-16", "replace")
     return source.removeprefix(b"\xef\xbb\xbf").decode("utf-8", "surrogateescape")
