@@ -45,7 +45,7 @@ def fuses_into(context: Context, multiply: Value, user: Value) -> bool:
     element = legalise(context, multiply.type)[1].scalar
     if context.flushes(element) and (element is F16 or context.has("mad-mac-f32-insts")):
         return True
-    return bool(multiply.flags & user.flags & ir.CONTRACT)
+    return context.always_contracts or bool(multiply.flags & user.flags & ir.CONTRACT)
 
 
 def _integer_rate(context: Context, op: int, element: Type) -> int:

@@ -43,6 +43,8 @@ class Subtarget:
 
     def __init__(self, target: Target, settings: str = "", generic: bool = False) -> None:
         self.generation = target.generation
+        self.always_contracts = False
+        self.denormals = "ieee"  # for functions without denormal_fpenv, in its syntax
         self.features: set[str] = set()
         if not generic:
             self.features.update(name for name, ours in _BY_FEATURE.items() if target.has(ours))
@@ -58,10 +60,10 @@ class Subtarget:
                 self.features.add(setting.lstrip("+"))
 
 
-def _flush_modes(function: Function) -> tuple[bool, bool]:
+def _flush_modes(function: Function, default: str) -> tuple[bool, bool]:
     """For float, and for the other types. In text, LLVM 23 overlooks the older "denormal-fp-math" attributes."""
     modes: dict[str, bool] = {}
-    for part in function.attributes.get("denormal_fpenv").replace(" ", "").split(","):
+    for part in (function.attributes.get("denormal_fpenv") or default).replace(" ", "").split(","):
         type, _, mode = part.rpartition(":")
         modes[type] = set(mode.split("|")) == {"preservesign"}
     others = modes.get("", False)
@@ -73,6 +75,7 @@ class Context:
         self.kind = kind
         self.generation = subtarget.generation
         self.features = subtarget.features
+        self.always_contracts = subtarget.always_contracts
         self.has_16_bit = self.has("16-bit-insts")
         self.has_packed_16 = self.has("vop3p")
         self.half_rate = 2
@@ -80,7 +83,7 @@ class Context:
         self.rate_64 = self.half_rate if self.has("half-rate-64-ops") else self.quarter_rate
         if self.has("full-rate-64-ops"):
             self.rate_64 = FULL_RATE
-        self.flushes_f32, self.flushes_f16 = _flush_modes(function)
+        self.flushes_f32, self.flushes_f16 = _flush_modes(function, subtarget.denormals)
         self.for_size = function.attributes.has("optsize") or function.attributes.has("minsize")
         is_shader = function.convention.removeprefix("amdgpu_") in _SHADERS
         ieee = function.attributes.get("amdgpu-ieee")

@@ -50,7 +50,8 @@ def has_extending_load(result: Type, memory: Type, with_sign: bool = False) -> b
     if memory.kind == INT:
         widths = (2, 4, 8, 16) if with_sign else (8, 16)
         return memory.bits in widths and is_named(result) and result is not I64
-    if not is_named(result) or not is_named(memory):
+    is_nibble_vector = with_sign and memory.element.bits == 4 and memory.count in (64, 128)
+    if not is_named(result) or not (is_named(memory) or is_nibble_vector):
         return False
     return not (memory.element is I8 and memory.count in (2, 4) or memory.element is I16 and 2 <= memory.count <= 4)
 
