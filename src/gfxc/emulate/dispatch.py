@@ -21,7 +21,7 @@ from gfxc.target.registers import EXEC, TTMP0
 MAX_BLOCK = 1024
 MAX_WORK_ITEMS = 1 << 28
 MAX_SCRATCH = 1 << 18  # bytes a lane
-BATCH_LANES = 16384  # as many as keep an instruction's operands in the host's cache
+BATCH_LANES = 65536  # more would not be faster
 BATCH_BYTES = 1 << 26  # of LDS and scratch
 TRACED_WAVES = 32  # the cycle model sees the first workgroups that hold this many waves
 _HIDDEN_SIZE = 256
@@ -124,14 +124,13 @@ class Dispatch:
 
     def _set_work_items(self, waves: Waves) -> None:
         groups = len(waves.group_ids)
-        items = np.tile(np.arange(self.group_waves * waves.width).reshape(-1, waves.width), (groups, 1))
-        waves.set_pointer(EXEC, to_mask(items < prod(self.block))[:, 0].astype(np.uint64))
+        items = np.arange(self.group_waves * waves.width).reshape(-1, waves.width)
+        waves.set_pointer(EXEC, np.tile(to_mask(items < prod(self.block))[:, 0].astype(np.uint64), groups))
         x, y, _ = self.block
         ids = [items % x, items // x % y, items // (x * y)][: bits(self.descriptor.rsrc2, 11, 2) + 1]
         if waves.target.has("packed_ids"):
-            waves.vgprs[0] = sum(values << 10 * axis for axis, values in enumerate(ids))
-        else:
-            waves.vgprs[: len(ids)] = ids
+            ids = [sum(values << 10 * axis for axis, values in enumerate(ids))]
+        waves.vgprs[: len(ids)] = np.tile(np.array(ids, np.uint32), (1, groups, 1))
 
     def _user_sgprs(self) -> list[int]:
         kernel = self.descriptor

@@ -86,13 +86,18 @@ def sum_to_odd(a: Array, b: Array) -> Array:
 def fma(a: Array, b: Array, c: Array) -> Array:
     if a.itemsize == 8:
         return fma_f64(a, b, c)
-    product = np.multiply(a, b, dtype=np.float64)  # exact
-    total = product + c
+    total = np.empty(np.broadcast(a, b, c).shape)
+    total[...] = a
+    total *= b  # exact
+    total += c
     result: Array = total.astype(a.dtype)
     # Rounding twice goes wrong only where the first lands halfway between two results, so its low bits are zero.
-    suspect = unsigned(total).astype(np.uint32) << 4 == 0
-    if suspect.any() and (suspect & (total != result)).any():
-        return sum_to_odd(product, wide(c)).astype(a.dtype)
+    suspects = np.flatnonzero(unsigned(total).astype(np.uint32) << 4 == 0)
+    if len(suspects):
+        suspects = suspects[total.take(suspects) != result.take(suspects)]
+    if len(suspects):
+        a, b, c = (wide(np.broadcast_to(value, total.shape).take(suspects)) for value in (a, b, c))
+        result.put(suspects, sum_to_odd(a * b, c))
     return result
 
 

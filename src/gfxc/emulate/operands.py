@@ -90,6 +90,8 @@ def source(site: Site, inst: Inst, index: int, read: Reader | None = None) -> Re
     slot_type = op.srcs[index].type
     if op.flags & MIXED:
         slot_type = F16 if inst.op_sel_hi >> index & 1 else F32
+    if slot_type == PK_F32 and inst.src[index] >= VGPR0 and not (inst.neg | inst.neg_hi) >> index & 1:
+        return _float_pair(inst, index)
     read = read or raw_source(site, inst, index, slot_type)
     if slot_type == MASK:
         return then(read, to_lanes)
@@ -126,12 +128,26 @@ def _with_sign(read: Reader, clears: int, flips: int) -> Reader:
     return then(read, lambda value: value ^ 1 << 8 * value.itemsize - 1) if flips else read
 
 
+def _halves(inst: Inst, index: int) -> tuple[int, int]:
+    """Those of a source that make the low and the high half of the result."""
+    return (inst.op_sel >> index & 1, inst.op_sel_hi >> index & 1) if inst.op.flags & PACKED else (0, 1)
+
+
+def _float_pair(inst: Inst, index: int) -> Reader:
+    """The common case of `_pair`, without a copy."""
+    low, high = _halves(inst, index)
+    read, order = (
+        register_run(inst.src[index], 2),
+        slice(low, low + 1) if low == high else slice(None, None, high - low),
+    )
+    return lambda waves: read(waves)[order].view(np.float32)
+
+
 def _pair(inst: Inst, index: int, read: Reader, slot_type: int) -> Reader:
     size = 4 if slot_type == PK_F32 else 2
-    selects, negates = (0, 1), (0, inst.neg >> index & 1)
+    selects, negates = _halves(inst, index), (0, inst.neg >> index & 1)
     clears = inst.abs >> index & 1
     if inst.op.flags & PACKED:
-        selects = (inst.op_sel >> index & 1, inst.op_sel_hi >> index & 1)
         negates = (inst.neg >> index & 1, inst.neg_hi >> index & 1)
     low = _with_sign(_half(read, size, bool(selects[0])), 0, negates[0])
     high = _with_sign(_half(read, size, bool(selects[1])), clears, negates[1])
@@ -182,8 +198,8 @@ def register_writer(number: int, dwords: int = 1) -> Writer:
             parts[0](waves, halves[:, ::2])
             parts[1](waves, halves[:, 1::2])
         else:
-            for write, part in zip(parts, value, strict=True):
-                write(waves, part)
+            for index, write in enumerate(parts):
+                write(waves, value[index % len(value)])  # a pair of equal halves may have only one
 
     return write_run
 

@@ -38,10 +38,10 @@ def to_mask(lanes: Array) -> Array:
 
 
 def join(low: Array, high: Array) -> Array:
-    """Two dwords as a uint64."""
-    wide = high.astype(np.uint64)
-    wide <<= np.uint64(32)
-    return wide | low
+    """Two arrays of dwords, of one shape, as uint64."""
+    wide = low.astype(np.uint64, order="C")
+    wide.view(np.uint32)[..., 1::2] = high
+    return wide
 
 
 def flat_scratch_value(target: Target, base: int | Array) -> int | Array:
@@ -109,7 +109,7 @@ class Waves:
         self.lanes, self.all_active = saved
 
     def pair(self, register: int) -> Array:
-        return np.ascontiguousarray(self.sgprs[register : register + 2, self.selection, 0].T).view(np.uint64)
+        return join(self.sgprs[register, self.selection], self.sgprs[register + 1, self.selection])
 
     def write_vgpr(self, number: int, value: Array) -> None:
         """Write the active lanes."""
