@@ -32,7 +32,7 @@ def main(argv: list[str]) -> int:
     arguments = parser.parse_args(argv)
     content, file = common.read_input(arguments.code)
     launch = read_launch(arguments.launch)
-    code = _machine_code(content, file, arguments)
+    code = machine_code(content, file, arguments)
     statistics = run(
         code,
         launch.kernel,
@@ -51,7 +51,7 @@ def main(argv: list[str]) -> int:
     return 1 if mismatches else 0
 
 
-def _machine_code(content: bytes, file: str, arguments: argparse.Namespace) -> bytes:
+def machine_code(content: bytes, file: str, arguments: argparse.Namespace) -> bytes:
     if content.startswith(b"\x7fELF") or file.lower().endswith((".hsaco", ".co", ".o")):
         return content
     if file.lower().endswith((".s", ".asm")):

@@ -11,6 +11,7 @@ import numpy as np
 
 from gfxc.emulate.descriptor import Descriptor, bits
 from gfxc.emulate.faults import Fault
+from gfxc.emulate.integer_ops import packed
 from gfxc.emulate.loader import scratch_resource
 from gfxc.emulate.memory import PRIVATE_APERTURE, SCRATCH_BASE, SHARED_APERTURE, Array, GlobalMemory
 from gfxc.emulate.waves import Waves, to_mask
@@ -129,7 +130,7 @@ class Dispatch:
         x, y, _ = self.block
         ids = [items % x, items // x % y, items // (x * y)][: bits(self.descriptor.rsrc2, 11, 2) + 1]
         if waves.target.has("packed_ids"):
-            ids = [sum(values << 10 * axis for axis, values in enumerate(ids))]
+            ids = [packed(ids, 10)]
         waves.vgprs[: len(ids)] = np.tile(np.array(ids, np.uint32), (1, groups, 1))
 
     def _user_sgprs(self) -> list[int]:
