@@ -29,7 +29,7 @@ def copy_instruction(value: Value) -> Value:
     copy.metadata = value.metadata
     if value.attached("noalias") is not None:
         # An alias scope speaks of one call or one iteration, and says nothing between two copies of it.
-        detach(copy, ("noalias",))
+        detach(copy, ["noalias"])
     return copy
 
 

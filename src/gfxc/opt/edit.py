@@ -12,6 +12,7 @@ from gfxc.ir.types import VOID_TYPE, Type
 from gfxc.ir.values import NO_VALUES, Block, Function, Value
 
 REPLACED: Final = -1  # an opcode; args: the replacement, if there is one
+_PROMISES: Final = ("fpmath", "range", "nonnull", "align", "nofpclass")
 
 
 def replace(value: Value, replacement: Value) -> None:
@@ -64,10 +65,17 @@ def same_value(a: Value, b: Value) -> bool:
     return a is b or (a.op <= ir.CONST_ZERO and a.op == b.op and a.type is b.type and a.imm == b.imm)
 
 
-def detach(value: Value, kinds: tuple[str, ...]) -> None:
+def detach(value: Value, kinds: list[str]) -> None:
     """Drop metadata of these kinds. Copies of an instruction share the dictionary."""
     if value.metadata is not None:
         value.metadata = {kind: node for kind, node in value.metadata.items() if kind not in kinds}
+
+
+def share_promises(kept: Value, dropped: Value) -> None:
+    """For an instruction that takes over from its equal: keep only what both say about the result."""
+    kept.flags &= dropped.flags
+    if kept.metadata is not None and kept.metadata is not dropped.metadata:
+        detach(kept, [kind for kind in _PROMISES if kept.attached(kind) is not dropped.attached(kind)])
 
 
 def jump(target: Block) -> Value:

@@ -13,7 +13,7 @@ from gfxc.ir.cfg import compute_dominators
 from gfxc.ir.types import Type
 from gfxc.ir.values import Block, Function, Loop, Value
 from gfxc.opt.aliasing import Access, access_of
-from gfxc.opt.edit import remove, replace, resolve_operands, sweep
+from gfxc.opt.edit import remove, replace, resolve_operands, share_promises, sweep
 from gfxc.opt.effects import has_side_effects, is_pure, may_change_memory
 from gfxc.opt.loops import contains, loops_of
 
@@ -67,6 +67,7 @@ def forward_memory(function: Function) -> bool:
                 loop = _outermost_loop_without(block, earlier.block)
                 if dominators.dominates(earlier.block, block):
                     if writes.spare(access, then, now if loop is None else writes.end_of(loop)):
+                        share_promises(earlier, value)
                         replace(value, earlier if earlier.op == ir.LOAD else earlier.args[0])
                         changed = True
                         continue

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from gfxc.ir import opcodes as ir
 from gfxc.ir.cfg import compute_dominators
-from gfxc.ir.types import I8, INT, Type
+from gfxc.ir.types import INT, Type
 from gfxc.ir.values import Block, Function, Value, const_int
 from gfxc.opt.builder import Builder
-from gfxc.opt.edit import detach, replace, resolve_operands, sweep
+from gfxc.opt.edit import replace, resolve_operands, share_promises, sweep
 from gfxc.opt.effects import is_pure
 from gfxc.opt.ranges import Ranges
 
@@ -23,7 +23,8 @@ class Numbering(Builder):
         self.constants: dict[tuple[int, Type, int], Value] = {}
         self.table: dict[tuple[object, ...], Value] = {}
 
-    def run(self) -> None:
+    def run(self) -> bool:
+        """Say whether a branch was decided."""
         for block in self.function.body:
             self.block = block
             self.start_block()
@@ -41,6 +42,8 @@ class Numbering(Builder):
                 if result is not value:
                     replace(value, result)
         sweep(self.function)
+        conditions = [block.terminator.args[0] for block in self.function.body if len(block.successors) == 2]
+        return any(condition.op < ir.ARGUMENT for condition in conditions)
 
     def start_block(self) -> None:
         pass
@@ -67,8 +70,6 @@ class Numbering(Builder):
     def flagged(self, op: int, left: Value, right: Value, flags: int) -> Value:
         value = Value(op, left.type, [left, right])
         value.flags = flags
-        if op == ir.GEP:
-            value.item_type = I8
         return self.add(value)
 
     def _key(self, value: Value) -> tuple[object, ...]:
@@ -82,9 +83,6 @@ class Numbering(Builder):
         return tuple(key)
 
     def _merge(self, kept: Value, dropped: Value) -> None:
-        """Keep only the promises that both make."""
-        kept.flags &= dropped.flags
-        if kept.attached("fpmath") is not dropped.attached("fpmath"):
-            detach(kept, ("fpmath",))
+        share_promises(kept, dropped)
         if kept.type.kind == INT:
             self.ranges.known[kept] = self.ranges.of(kept).hull(self.ranges.of(dropped))

@@ -31,6 +31,7 @@ from gfxc.opt.inline import inline_calls
 from gfxc.opt.loops import loops_of
 from gfxc.opt.masked import expand_masked
 from gfxc.opt.memory import forward_memory, hoist_loads, remove_dead_stores
+from gfxc.opt.offsets import regroup_addresses
 from gfxc.opt.rotate import rotate_loops
 from gfxc.opt.selects import branches_to_selects
 from gfxc.opt.shape import shape_cfg
@@ -58,6 +59,9 @@ def prepare_module(module: Module, target: Target, opt_level: int) -> None:
     for function in module.functions.copy():
         if function.body:
             _expand_late(function, graph.surveys[function], target, intrinsics)
+            if opt_level > 0:
+                regroup_addresses(function, target.has("global"))
+                sink(function, False)
             function.number()
 
 
@@ -105,7 +109,7 @@ def _improve(function: Function, survey: Survey, opt_level: int) -> None:
     """What a front end's optimiser would have done."""
     _clean(function)
     if loops_of(function):
-        sink(function)
+        sink(function, True)
         if rotate_loops(function):
             shape_cfg(function)
             _clean(function)
@@ -121,7 +125,6 @@ def _improve(function: Function, survey: Survey, opt_level: int) -> None:
         shape_cfg(function)
         _clean(function)
     remove_dead_stores(function)
-    sink(function)
 
 
 def _clean(function: Function) -> None:

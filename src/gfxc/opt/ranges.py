@@ -115,7 +115,7 @@ class Ranges:
             return source if source.low >= 0 else Range(0, (1 << value.args[0].type.bits) - 1)
         if op == ir.SELECT:
             return self.of(value.args[1]).hull(self.of(value.args[2]))
-        return self._intrinsic(value) if isinstance(value, Call) else None
+        return (self._intrinsic(value) if isinstance(value, Call) else None) or _stated(value)
 
     def _intrinsic(self, call: Call) -> Range | None:
         name = call.intrinsic
@@ -131,6 +131,14 @@ class Ranges:
         if name == "smax":
             return Range(max(a.low, b.low), max(a.high, b.high))
         return Range(0, b.high) if name == "umin" and b.low >= 0 else a.hull(b)
+
+
+def _stated(value: Value) -> Range | None:
+    """By !range metadata with one interval."""
+    node = value.attached("range") if value.op == ir.LOAD or value.op == ir.CALL else None
+    items = [] if node is None else node.items
+    ends = [item.value.imm for item in items if item is not None and item.value is not None]
+    return Range(ends[0], ends[1] - 1) if len(ends) == 2 and ends[0] < ends[1] else None
 
 
 def _binary(op: int, a: Range, b: Range, bits: int) -> Range | None:

@@ -20,9 +20,7 @@ _ONE: Final = {HALF: 0x3C00, BFLOAT: 0x3F80, FLOAT: 0x3F80_0000, DOUBLE: 0x3FF <
 
 def simplify(function: Function) -> bool:
     """Leaves dead code. Says whether a branch was decided; if so, run `shape_cfg`."""
-    simplifier = _Simplifier(function)
-    simplifier.run()
-    return any(len(block.successors) == 2 and block.terminator.args[0].op < ir.ARGUMENT for block in function.body)
+    return _Simplifier(function).run()
 
 
 class _Simplifier(Numbering):

@@ -1,20 +1,28 @@
-"""Moving pure instructions into the only branch that uses them."""
+"""Moving pure instructions and loads into the only branch that uses them."""
 
 from __future__ import annotations
 
 from typing import Final
 
 from gfxc.ir import opcodes as ir
+from gfxc.ir.cfg import is_loop_header
 from gfxc.ir.values import Block, Function, Value
-from gfxc.opt.effects import is_pure
+from gfxc.opt.effects import is_plain, is_pure, may_change_memory
+from gfxc.opt.loops import exit_of
 
 _LONGEST_CLIMB: Final = 32  # in the dominator tree
 
+# How far an instruction may go
+_STAYS: Final = 0
+_NEXT: Final = 1  # into an arm of its own block's branch
+_FAR: Final = 2
 
-def sink(function: Function) -> None:
+
+def sink(function: Function, headers_only: bool) -> None:
     """The function must be as `shape_cfg` leaves it, and stays so but for the order of its ids."""
     function.number()
     needed: list[Block | None] = [None] * function.value_count  # the block that dominates all uses
+    reach = [_STAYS] * function.value_count
     arrivals: list[list[Value]] = [[] for _ in function.body]  # last first
     for block in function.body:
         for value in block.instructions:
@@ -23,9 +31,11 @@ def sink(function: Function) -> None:
                     _note_use(needed, arg, value.blocks[index])
     for block in reversed(function.body):
         kept: list[Value] = []
+        if not headers_only or (is_loop_header(block) and _leaves_loop(block)):
+            _find_reach(block, reach)
         for value in reversed(block.instructions):
             user = needed[value.id]
-            home = block if user is None or user is block or not is_pure(value) else _best_home(value, block, user)
+            home = block if user is None or reach[value.id] == _STAYS else _best_home(block, user, reach[value.id])
             (kept if home is block else arrivals[home.index]).append(value)
             if value.op != ir.PHI:
                 for arg in value.args:
@@ -39,6 +49,27 @@ def sink(function: Function) -> None:
             block.instructions[start:start] = moved[::-1]
             for value in moved:
                 value.block = block
+
+
+def _leaves_loop(block: Block) -> bool:
+    return block.loop is not None and exit_of(block.loop, block) is not None
+
+
+def _find_reach(block: Block, reach: list[int]) -> None:
+    """A move must not keep more values alive: an instruction with several operands goes only where they can follow."""
+    last_write = -1
+    for value in block.instructions:
+        if may_change_memory(value):
+            last_write = value.id
+    for value in block.instructions:
+        if value.op == ir.LOAD:
+            reach[value.id] = _NEXT if is_plain(value) and value.id > last_write else _STAYS
+        elif is_pure(value):
+            operands = [arg for arg in value.args if arg.op >= ir.ARGUMENT]
+            if value.op == ir.GEP or len(operands) <= 1:
+                reach[value.id] = _FAR
+            elif all(arg.block is not block or arg.op == ir.PHI or reach[arg.id] != _STAYS for arg in operands):
+                reach[value.id] = _NEXT
 
 
 def _note_use(needed: list[Block | None], value: Value, user: Block) -> None:
@@ -55,15 +86,14 @@ def _note_use(needed: list[Block | None], value: Value, user: Block) -> None:
     needed[value.id] = value.block
 
 
-def _best_home(value: Value, block: Block, user: Block) -> Block:
-    """The last arm of a branch on the way to the user. Far moves must not keep more values alive."""
-    may_go_far = value.op == ir.GEP or sum([arg.op >= ir.ARGUMENT for arg in value.args]) <= 1
+def _best_home(block: Block, user: Block, reach: int) -> Block:
+    """The last arm of a branch on the way to the user."""
     for _ in range(_LONGEST_CLIMB):
         above = user.dominator
         if user is block or above is None:
             break
         is_arm = len(user.predecessors) == 1 and len(above.successors) == 2
-        if is_arm and user.loop is block.loop and (may_go_far or above is block):
+        if is_arm and user.loop is block.loop and (reach == _FAR or above is block):
             return user
         user = above
     return block
