@@ -12,11 +12,12 @@ from gfxc.ir import opcodes as ir
 from gfxc.ir import types
 from gfxc.ir.spelling import SCOPES
 from gfxc.ir.types import ARRAY, I1, I32, INT, POINTER, STRUCT, VECTOR, Type, type_text, with_element
-from gfxc.ir.values import NO_VALUES, Global, Value
+from gfxc.ir.values import NO_VALUES, Block, Global, Value
 
 MAX_NESTING: Final = 100
 MAX_INT_BITS: Final = 8192
 MAX_VECTOR_COUNT: Final = 4096
+MAX_TYPE_NODES: Final = 1 << 18
 MAX_TYPE_SIZE: Final = 1 << 48
 MAX_ALIGN: Final = 1 << 32
 
@@ -49,6 +50,8 @@ def checked_aggregate(type: Type) -> Type:
             raise Error(f"an array or struct cannot hold {type_text(field)}")
     if type.depth > MAX_NESTING:
         raise Error(f"types nest at most {MAX_NESTING} deep")
+    if type.nodes > MAX_TYPE_NODES:
+        raise Error(f"a type is made of at most {MAX_TYPE_NODES} others")
     if type.size > MAX_TYPE_SIZE or type.count > MAX_TYPE_SIZE:
         raise Error("the type is larger than the address space")
     return type
@@ -202,6 +205,17 @@ def compare_exchange(pointer: Value, expected: Value, new: Value) -> Value:
     value = Value(ir.CMPXCHG, types.struct_type([expected.type, I1]), [pointer, expected, new])
     value.align = atomic_align(expected.type)
     return value
+
+
+def invoke_branch(normal: Block, unwind: Block) -> Value:
+    """What follows the call of an invoke. Nothing throws on a GPU; the other edge only keeps phis as they are."""
+    branch = Value(ir.BR, types.VOID_TYPE, [Value(ir.CONST_INT, I1, NO_VALUES, 1)])
+    branch.blocks = [normal, unwind]
+    return branch
+
+
+def landing_pad(type: Type) -> Value:
+    return Value(ir.FREEZE, type, [Value(ir.POISON, type, NO_VALUES)])
 
 
 def defined(value: Value) -> Value:

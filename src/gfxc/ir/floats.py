@@ -37,23 +37,36 @@ def round_ratio(numerator: int, denominator: int, type: Type) -> int:
     return min(((exponent + _bias(type) - 1) << fraction) + significand, infinity(type))
 
 
+def round_decimal(number: int, power: int, type: Type) -> int:
+    """The pattern nearest to a number times a power of ten."""
+    scale: int = 10 ** abs(power)
+    return round_ratio(number, scale, type) if power < 0 else round_ratio(number * scale, 1, type)
+
+
+def round_binary(number: int, power: int, type: Type) -> int:
+    return round_ratio(number << max(power, 0), 1 << max(-power, 0), type)
+
+
+def split(magnitude: int, type: Type) -> tuple[int, int]:
+    """A finite pattern without a sign, as an integer and a power of two."""
+    fraction = fraction_bits(type)
+    biased = max(magnitude >> fraction, 1)
+    return magnitude - ((biased - 1) << fraction), biased - _bias(type) - fraction
+
+
 def convert(pattern: int, source: Type, result: Type) -> int:
     """Round to another type. A NaN keeps the top of its payload, and stays signalling."""
     if source is result:
         return pattern
     sign = pattern >> (source.bits - 1)
     magnitude = pattern - (sign << (source.bits - 1))
-    fraction = fraction_bits(source)
-    significand = magnitude & ((1 << fraction) - 1)
-    if magnitude >= infinity(source):
-        payload = (significand << fraction_bits(result)) >> fraction
-        magnitude = infinity(result) | (max(payload, 1) if significand else 0)
+    payload = magnitude - infinity(source)
+    if payload < 0:
+        number, power = split(magnitude, source)
+        magnitude = round_binary(number, power, result)
     else:
-        biased = magnitude >> fraction
-        if biased:
-            significand |= 1 << fraction
-        exponent = max(biased, 1) - _bias(source) - fraction
-        magnitude = round_ratio(significand << max(exponent, 0), 1 << max(-exponent, 0), result)
+        kept = (payload << fraction_bits(result)) >> fraction_bits(source)
+        magnitude = infinity(result) | (max(kept, 1) if payload else 0)
     return sign << (result.bits - 1) | magnitude
 
 

@@ -7,7 +7,7 @@ from typing import Final, final
 from gfxc.ir import build
 from gfxc.ir.parse_types import TypeParser
 from gfxc.ir.scanner import CLOSE, CLOSE_CURLY, EQUALS, HASH, OPEN, OPEN_CURLY, QUOTE, is_digit, is_lower
-from gfxc.ir.spelling import ATTRIBUTES, CONVENTIONS, TYPE_ATTRIBUTES
+from gfxc.ir.spelling import ATTRIBUTES, CONVENTIONS, TYPE_ATTRIBUTES, convention_name
 from gfxc.ir.upgrade import upgrade_function_attributes
 from gfxc.ir.values import NO_ATTRIBUTES, Attributes
 
@@ -36,8 +36,7 @@ class AttributeParser:
             return known
         if word == "cc" or (word.startswith("cc") and word[2:].isdigit()):
             scanner.skip("cc")
-            number = scanner.number()
-            return CONVENTIONS.get(number, f"cc{number}")
+            return convention_name(scanner.number())
         if word.endswith("cc") or word.startswith("ptx_"):
             raise scanner.error(f"the calling convention {word} is not supported")
         return ""

@@ -27,7 +27,7 @@ from gfxc.ir.spelling import OPCODES, ORDERINGS, RMW_OPERATIONS, TAIL_KINDS
 from gfxc.ir.types import I32, VOID, VOID_TYPE
 from gfxc.ir.values import NO_VALUES, Block, Function, Value, const_int
 
-_UNSUPPORTED: Final = "invoke resume landingpad catchswitch catchret catchpad cleanupret cleanuppad indirectbr callbr"
+_UNSUPPORTED: Final = "catchswitch catchret catchpad cleanupret cleanuppad indirectbr callbr"
 
 
 @final
@@ -52,7 +52,7 @@ class BodyParser:
             block = self._label()
             block.index = len(function.body)
             function.body.append(block)
-            while self._statement(block.instructions) < ir.BR:
+            while not self._statement(block.instructions):
                 pass
             while scanner.char == ord("u") and scanner.peek_word() == "uselistorder":
                 self.skip_use_list_order()
@@ -110,13 +110,16 @@ class BodyParser:
             return self._numbered_block(scanner.number(), start)
         return self._named_block(scanner.name(), start)
 
-    def _next_target(self) -> Block:
-        self.scanner.expect(COMMA)
+    def _target(self) -> Block:
         self.scanner.expect_word(b"label")
         return self._block()
 
-    def _statement(self, instructions: list[Value]) -> int:
-        """Read an instruction with its name and attachments, and return its opcode."""
+    def _next_target(self) -> Block:
+        self.scanner.expect(COMMA)
+        return self._target()
+
+    def _statement(self, instructions: list[Value]) -> bool:
+        """Read an instruction with its name and attachments, and say whether it ends the block."""
         scanner = self.scanner
         while scanner.char == HASH:  # a debug record
             scanner.sigil()
@@ -135,41 +138,61 @@ class BodyParser:
             scanner.expect(EQUALS)
         word = scanner.peek_word()
         op = OPCODES.get(word)
-        if op is not None and op != ir.CALL:
-            scanner.skip(word)
-            value = self._instruction(op)
-            value.position = start
-            self._trailers(value)
-            self.values.note_forward(value)
-            instructions.append(value)
+        if op is None:
+            value = self._without_opcode(word, instructions)
         else:
-            call = self.calls.call(self._call_keywords(word))
-            call.position = start
-            self._trailers(call)
-            value = self.calls.place(call, instructions)
+            scanner.skip(word)
+            value = self._call(0, instructions) if op == ir.CALL else self._place(self._instruction(op), instructions)
         if value.type.kind == VOID:
             if has_name:
                 raise scanner.module.error(start, "an instruction without a result cannot have a name")
         elif name:
-            if value.position == start:
-                value.name = name
+            value.name = name
             self.values.locals.define(name, value)
         else:
             self.values.locals.define_number(number, value)
-        return value.op
+        return word == "invoke" or value.op >= ir.BR
 
-    def _call_keywords(self, word: str) -> int:
+    def _place(self, value: Value, instructions: list[Value]) -> Value:
+        value.position = self.scanner.statement
+        self._trailers(value)
+        self.values.note_forward(value)
+        instructions.append(value)
+        return value
+
+    def _call(self, tail: int, instructions: list[Value]) -> Value:
+        call = self.calls.call(tail)
+        self._trailers(call)
+        return self.calls.place(call, instructions)
+
+    def _without_opcode(self, word: str, instructions: list[Value]) -> Value:
         scanner = self.scanner
-        tail = TAIL_KINDS.get(word, 0)
-        if tail:
+        tail = TAIL_KINDS.get(word)
+        if tail is not None:
             scanner.skip(word)
-        elif word != "call" and word in _UNSUPPORTED.split():
+            scanner.expect_word(b"call")
+            return self._call(tail, instructions)
+        if scanner.accept_word(b"invoke"):
+            result = self._call(0, instructions)
+            scanner.expect_word(b"to")
+            normal = self._target()
+            scanner.expect_word(b"unwind")
+            self._place(build.invoke_branch(normal, self._target()), instructions)
+            return result
+        if scanner.accept_word(b"landingpad"):
+            type = self.types.type()
+            scanner.accept_word(b"cleanup")
+            while scanner.accept_word(b"catch") or scanner.accept_word(b"filter"):
+                self.values.typed()
+            return self._place(build.landing_pad(type), instructions)
+        if scanner.accept_word(b"resume"):
+            self.values.typed()
+            return self._place(Value(ir.UNREACHABLE, VOID_TYPE, NO_VALUES), instructions)
+        if word in _UNSUPPORTED.split():
             raise scanner.error(f"{word} is not supported on this target")
-        elif scanner.char == CLOSE_CURLY or scanner.peek(len(word)) == COLON:
+        if scanner.char == CLOSE_CURLY or scanner.peek(len(word)) == COLON:
             raise scanner.error("the block before this does not end in a terminator")
-        if not scanner.accept_word(b"call"):
-            raise scanner.expected("'call'" if tail else "an instruction")
-        return tail
+        raise scanner.expected("an instruction")
 
     def _trailers(self, value: Value) -> None:
         scanner = self.scanner

@@ -33,6 +33,7 @@ class CallParser:
         space = self.values.types.address_space()
         written = self.values.types.type()
         call = Call(written.fields[0] if written.kind == types.FUNCTION else written, [])
+        call.position = scanner.statement
         call.flags = flags | tail
         call.convention = convention
         call.result_attributes = result_attributes

@@ -105,7 +105,6 @@ def _positional(word: str, marker: str, type: Type) -> int:
     if not (digits.isdigit() if marker == "e" else is_hex(digits)) or (marked and not unsigned_power.isdigit()):
         return -1
     exponent = max(-_MAX_EXPONENT, min(int(power), _MAX_EXPONENT)) if marked else 0
-    exponent -= len(fraction) if marker == "e" else 4 * len(fraction)
-    scale: int = (10 if marker == "e" else 2) ** abs(exponent)
-    number = int(digits, 10 if marker == "e" else 16)
-    return floats.round_ratio(number, scale, type) if exponent < 0 else floats.round_ratio(number * scale, 1, type)
+    if marker == "e":
+        return floats.round_decimal(int(digits), exponent - len(fraction), type)
+    return floats.round_binary(int(digits, 16), exponent - 4 * len(fraction), type)

@@ -12,7 +12,7 @@ from gfxc.ir.types import Type, type_text
 from gfxc.ir.values import Attributes, Global, InlineAsm, Metadata, Value
 
 # LLVM sorts attributes by group (without an argument, with a type, with a number, with a range), then by its own names.
-_SORT_NAMES: Final = {"zeroext": "zext", "signext": "sext", "align": "alignment", "alignstack": "stackalignment"}
+_SORT_NAMES: Final = {"zeroext": "zext", "signext": "sext", "nonnull": "nozz", "alignstack": "stackalignment"}
 # The kinds that LLVM prints first, in its order
 _KINDS: Final = (
     "tbaa prof fpmath range tbaa.struct invariant.load alias.scope noalias nontemporal llvm.mem.parallel_loop_access "
@@ -54,15 +54,27 @@ def float_text(pattern: int, type: Type) -> str:
         return sign + ("qnan" if payload else "inf")
     if payload > 0:
         return f"{sign}{'nan' if payload & quiet else 'snan'}(0x{payload & (quiet - 1):X})"
-    if type.bits <= 64:
-        digits, _, exponent = format(floats.to_float(pattern, type), ".5e").partition("e")
-        power = int(exponent) - 5
-        number = abs(int(digits.replace(".", "")))
-        if floats.round_ratio(number * 10 ** max(power, 0), 10 ** max(-power, 0), type) == payload + floats.infinity(
-            type
-        ):
-            return f"{digits}0e{exponent}"
+    magnitude = payload + floats.infinity(type)
+    digits, power = _six_digits(magnitude, type)
+    if floats.round_decimal(int(digits), power - 5, type) == magnitude:
+        return f"{sign.strip('+')}{digits[0]}.{digits[1:]}0e{'-' if power < 0 else '+'}{abs(power):02}"
     return "f0x" + format(pattern, "X").zfill(type.bits // 4)
+
+
+def _six_digits(magnitude: int, type: Type) -> tuple[str, int]:
+    """The digits and the power of ten of the first. LLVM cuts to about 20 bits before it rounds, and so do we."""
+    if magnitude == 0:
+        return "000000", 0
+    number, exponent = floats.split(magnitude, type)
+    zeros = (number & -number).bit_length() - 1
+    exponent += zeros
+    number = number >> zeros << max(exponent, 0)
+    power = min(exponent, 0)
+    number *= 5**-power
+    cut = max(number.bit_length() - 20, 0) * 59 // 196
+    digits = str(number // 10**cut)
+    rounded = str((int(digits.ljust(7, "0")[:7]) + 5) // 10)
+    return rounded[:6], power + cut + len(digits) + len(rounded) - 7
 
 
 def typed_constant_text(value: Value) -> str:
@@ -129,6 +141,8 @@ def attributes_text(attributes: Attributes) -> str:
             entries.append((0, order, key))
         else:
             text = f"align {argument}" if key == "align" else f"{key}({argument})"
+            if key == "alignstack":
+                text = f"{key}={argument}"
             entries.append((3 if key == "range" or key == "initializes" else 2, order, text))
     return " ".join([entry[2] for entry in sorted(entries)])
 

@@ -235,7 +235,10 @@ class Scanner:
         content = self.text[self.at + 1 : end]
         self.move(end + 1)
         if not content.isascii():
-            content = content.encode("utf-8", "replace").decode("latin-1")
+            try:
+                content = content.encode("utf-8", "surrogateescape").decode("latin-1")
+            except UnicodeEncodeError:
+                raise Error("a string is not valid Unicode") from None
         return _unescape(content) if "\\" in content else content
 
     def string(self) -> str:

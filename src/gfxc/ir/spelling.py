@@ -62,6 +62,11 @@ CONVENTIONS: Final = {
     105: "amdgpu_cs_chain_preserve", 124: "amdgpu_gfx_whole_wave",
 }  # fmt: skip
 
+
+def convention_name(number: int) -> str:
+    return CONVENTIONS.get(number, f"cc{number}")
+
+
 # By their numbers in bitcode, from 1
 ATTRIBUTE_NAMES: Final = (
     "align alwaysinline byval inlinehint inreg minsize naked nest noalias nobuiltin nocapture noduplicate "

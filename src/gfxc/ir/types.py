@@ -58,6 +58,7 @@ class Type:
         self.name = ""  # of a named struct
         self.depth = 0  # of nested aggregates
         self.parts = 1  # of an aggregate: itself and its members at every depth
+        self.nodes = 1  # in its definition, with every name expanded
         self.sized = bits > 0  # whether memory can hold it
 
     @property
@@ -131,6 +132,7 @@ def array_type(element: Type, count: int) -> Type:
     made.size = made.store_size = element.size * count
     made.depth = element.depth + 1
     made.sized = element.sized
+    made.nodes += element.nodes
     made.parts += element.parts * count
     return made
 
@@ -145,6 +147,7 @@ def struct_type(fields: list[Type], packed: bool = False) -> Type:
         made.depth = max(made.depth, field.depth + 1)
         made.sized = made.sized and field.sized
         made.parts += field.parts
+        made.nodes += field.nodes
         if not packed:
             end = align_up(end, field.align)
             made.align = max(made.align, field.align)

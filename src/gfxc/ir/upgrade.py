@@ -34,6 +34,9 @@ _ORDERINGS: Final = {2: ir.MONOTONIC, 4: ir.ACQUIRE, 5: ir.RELEASE, 6: ir.ACQ_RE
 _MASKED: Final = {
     "masked.load": (4, 1, 0), "masked.gather": (4, 1, 0), "masked.store": (4, 2, 1), "masked.scatter": (4, 2, 1),
 }  # fmt: skip
+_DENORMAL_MODES: Final = {
+    "ieee": "ieee", "preservesign": "preserve-sign", "positivezero": "positive-zero", "dynamic": "dynamic",
+}  # fmt: skip
 _ACCESSES: Final = {"readnone": "none", "readonly": "read", "writeonly": "write"}
 _LOCATIONS: Final = {
     "argmemonly": ["argmem"],
@@ -53,10 +56,22 @@ def upgrade_function_attributes(attributes: Attributes) -> None:
         elif key in _LOCATIONS:
             places = _LOCATIONS[key]
             del values[key]
+    if "denormal_fpenv" in values:
+        _split_denormal_modes(values)
     if places and access != "none":
         values["memory"] = ", ".join([f"{place}: {access}" for place in places])
     elif access != "readwrite":
         values["memory"] = access
+
+
+def _split_denormal_modes(values: dict[str, str]) -> None:
+    """Beside LLVM 23's attribute, set the two that all other versions have."""
+    for part in values["denormal_fpenv"].split(","):
+        type, _, modes = part.rpartition(":")
+        names = [_DENORMAL_MODES.get(mode.strip(), "") for mode in modes.split("|")]
+        if "" in names or len(names) > 2 or type.strip() not in ("", "float"):
+            raise Error(f"unknown denormal mode '{part.strip()}'")
+        values["denormal-fp-math-f32" if type else "denormal-fp-math"] = f"{names[0]},{names[-1]}"
 
 
 def is_debug_intrinsic(name: str) -> bool:
@@ -99,6 +114,8 @@ class IntrinsicCalls:
                 name = _RENAMED[old] + name[len(old) :]
             count = len(call.args)
             _upgrade_arguments(name, call)
+            if name.startswith("amdgcn.make.buffer.rsrc") and count == 4 and call.args[2].type is I32:
+                call.args[2] = _emit(ir.ZEXT, types.I64, [call.args[2]], call, instructions)
             callee = declare(name, build.checked_function(call.type, [argument.type for argument in call.args], False))
             if self.declared.setdefault(callee.name, callee) is callee:
                 self.module.functions.append(callee)

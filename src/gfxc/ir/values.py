@@ -201,9 +201,17 @@ class Module:
         self.variables: list[GlobalVariable] = []  # aliases too
         self.functions: list[Function] = []
         self.named_metadata: dict[str, Metadata] = {}
+        self.places: list[str] = []  # of bitcode, which has no lines: by position, the global that it is in
+        self.parts: list[tuple[int, Module]] = []  # of a linked module: each input, after its first position
 
     def error(self, position: int, message: str) -> Error:
         """The error to raise about the value whose `position` this is: an offset in the source."""
+        for first, part in reversed(self.parts):
+            if position >= first:
+                return part.error(position - first, message)
+        if self.places:
+            place = self.places[position]
+            return Error(f"in '{place}': {message}" if place else message, self.file)
         line_start = self.source.rfind("\n", 0, position) + 1
         return Error(message, self.file, self.source.count("\n", 0, position) + 1, position - line_start + 1)
 

@@ -15,7 +15,7 @@ from gfxc.ir.types import FUNCTION, POINTER, VOID, Type, same_type, type_text
 from gfxc.ir.values import Attributes, Block, Call, Function, GlobalVariable, Module, Value
 
 _IN_MEMORY: Final = ("byval", "byref", "sret")
-_MAX_EXPRESSION_SIZE: Final = 1 << 24
+_MAX_EXPRESSION_SIZE: Final = 1 << 20
 
 
 def verify_module(module: Module) -> None:
@@ -93,7 +93,7 @@ class _Verifier:
         raise Error("an alias must lead to a variable or a function")
 
     def _constant(self, value: Value, depth: int) -> None:
-        self.constant_size += 1
+        self.constant_size += 1 if value.args else 0
         if depth > MAX_NESTING or self.constant_size > _MAX_EXPRESSION_SIZE:
             raise Error("the constant is too large")
         if value.op == ir.ARGUMENT or value.block is not None or ir.INLINE_ASM <= value.op <= ir.METADATA_VALUE:
