@@ -155,12 +155,12 @@ class Program:
 
     def atomic(self):
         bits = self.random.choice([8, 16, 32])
-        place, value = self.pointer(bits // 8, 1, ("%large",)), f"i{bits} {self.number(bits, 1)}"
+        place, value = self.pointer(4, 1, ("%large",)), f"i{bits} {self.number(bits, 1)}"
         if self.random.random() < 0.3:
-            pair = self.emit(f"cmpxchg ptr {place}, i{bits} {self.number(bits, 0)}, {value} seq_cst monotonic")
+            pair = self.emit(f"cmpxchg ptr {place}, i{bits} {self.number(bits, 0)}, {value} seq_cst monotonic, align 4")
             self.assign(self.resize(self.emit(f"extractvalue {{i{bits}, i1}} {pair}, 1"), 1, 32))
         else:
-            old = self.emit(f"atomicrmw {self.random.choice(ATOMICS)} ptr {place}, {value} monotonic")
+            old = self.emit(f"atomicrmw {self.random.choice(ATOMICS)} ptr {place}, {value} monotonic, align 4")
             self.assign(self.resize(old, bits, 32))
 
     def masked(self):
