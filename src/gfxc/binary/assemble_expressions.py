@@ -55,6 +55,7 @@ class Expression:
     def __init__(self, offset: int) -> None:
         self.offset = offset  # in the text
         self.steps: list[Value | _Operation] = []  # in postfix order
+        self.is_operand = False  # of an instruction
 
     def symbols(self) -> list[str]:
         return [step.symbol for step in self.steps if isinstance(step, Value) and step.symbol]
@@ -221,6 +222,11 @@ class Symbols:
         if name.startswith(".L") and not self.is_defined(name):
             raise self.tokens.error(f"the label '{shown_name(name)}' is not defined", expression.offset)
         kind = value.kind or (ABS64 if size == 8 else ABS32_LO if name.startswith("SCRATCH_RSRC_DWORD") else ABS32)
+        if kind == ABS32 and expression.is_operand:
+            raise self.tokens.error(
+                f"'{shown_name(name)}' is not a number: give it a value, or a suffix such as @rel32@lo",
+                expression.offset,
+            )
         if size != (8 if kind == ABS64 or kind == REL64 else 4):
             raise self.tokens.error(f"this address does not take {8 * size} bits", expression.offset)
         return Symbol(name, kind, value.number)

@@ -231,6 +231,8 @@ class InstReader:
             if self.unknown is not None or self.literal not in (NONE, literal):
                 raise Error("an instruction can have only one literal")
             self.literal, self.unknown = literal, operand.expression
+            if self.unknown is not None:
+                self.unknown.is_operand = True
         return number
 
     def _settle_form(self, inst: Inst, suffix: str, offset: int) -> None:

@@ -10,11 +10,14 @@ from gfxc.binary.quoting import symbol_text
 from gfxc.binary.sections import Section
 
 _BYTES_PER_LINE: Final = 32
+_MERGED: Final = (".rodata.cst4", ".rodata.cst8", ".rodata.cst16", ".rodata.cst32")
 
 
 def section_line(section: Section) -> str:
     if section.name == ".text" or section.name == ".data":
         return "\t" + section.name
+    if section.name in _MERGED:  # llvm-mc knows these, and takes no other flags for them
+        return f'\t.section\t{section.name},"aM",@progbits,{section.name.removeprefix(".rodata.cst")}'
     flags = "a" * bool(section.flags & s.ALLOC) + "w" * bool(section.flags & s.WRITE)
     flags += "x" * bool(section.flags & s.EXECUTE)
     return f'\t.section\t{symbol_text(section.name)},"{flags}",@{"nobits" if section.type == s.NOBITS else "progbits"}'

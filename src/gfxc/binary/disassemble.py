@@ -35,7 +35,8 @@ def disassemble(content: bytes, file: str, wave_size: int = 0) -> str:
     elf = ObjectFile(content, file)
     target = _with_wave_size(elf, wave_size)
     for symbol in elf.symbols.values():
-        if _descriptor_bytes(symbol, elf) and symbol.visibility == s.DEFAULT:
+        stored = _descriptor_bytes(symbol, elf)
+        if stored and symbol.visibility == s.DEFAULT and _settings(stored, target):
             elf.symbols[symbol.name[:-3]].visibility = s.DEFAULT  # .amdhsa_kernel makes the code protected again
     writers = [_SectionWriter(elf, section, target) for section in elf.sections]
     lines = [f'\t.{"amdgcn_target" if target.is_hsa else "amd_amdgpu_isa"} "{isa_name(target)}"']
@@ -183,7 +184,7 @@ class _SectionWriter:
             block: list[str] = []
             for symbol in labels.get(stop, []):
                 if content := _descriptor_bytes(symbol, self.elf):
-                    block = _kernel_block(symbol, content, self.target)
+                    block = _descriptor_lines(symbol, content, self.target)
                 else:
                     lines += [*_declaration(symbol), symbol_text(symbol.name) + ":"]
             if stop in self.targets:
@@ -218,20 +219,24 @@ class _SectionWriter:
         return lines
 
 
-def _kernel_block(symbol: ElfSymbol, content: bytes, target: Target) -> list[str]:
-    """The directives that make a descriptor, or its words if there are none that do."""
-    kernel = symbol_text(symbol.name[:-3])
+def _settings(content: bytes, target: Target) -> dict[str, int]:
+    """The values of the directives that make a descriptor; empty if there are none that do."""
     entry = descriptor.ENTRY_OFFSET
-    wanted = content[:entry] + bytes(8) + content[entry + 8 :]
     stored = descriptor.unpack(content, target)
-    for reserved in (0, 1):
+    for reserved in (0, 1) if stored.get("wavefront_size32", 0) == int(target.wave_size == 32) else ():
         settings = {"accum_offset": 4} | stored | {"reserve_vcc": reserved, "reserve_flat_scratch": reserved}
         sgprs = stored["next_free_sgpr"] - extra_sgprs(target, bool(reserved), bool(reserved))
         settings["next_free_sgpr"] = min(sgprs, target.sgprs)
-        is_same_wave = stored.get("wavefront_size32", 0) == int(target.wave_size == 32)
-        if is_same_wave and descriptor.pack(settings, target) == wanted:
-            fields = [field.name for field in descriptor.FIELDS if field.exists(target)]
-            body = [f"\t\t.amdhsa_{name} {settings[name]}" for name in fields]
-            return [f"\t.amdhsa_kernel {kernel}", *body, "\t.end_amdhsa_kernel"]
+        if descriptor.pack(settings, target) == content[:entry] + bytes(8) + content[entry + 8 :]:
+            return settings
+    return {}
+
+
+def _descriptor_lines(symbol: ElfSymbol, content: bytes, target: Target) -> list[str]:
+    kernel, entry = symbol_text(symbol.name[:-3]), descriptor.ENTRY_OFFSET
+    if settings := _settings(content, target):
+        fields = [field.name for field in descriptor.FIELDS if field.exists(target)]
+        body = [f"\t\t.amdhsa_{name} {settings[name]}" for name in fields]
+        return [f"\t.amdhsa_kernel {kernel}", *body, "\t.end_amdhsa_kernel"]
     lines = [*_declaration(symbol), symbol_text(symbol.name) + ":", *data_lines(content, 0, entry)]
     return [*lines, f"\t.quad\t{kernel}@rel64+{entry}", *data_lines(content, entry + 8, descriptor.SIZE)]

@@ -15,7 +15,7 @@ from gfxc.target.processors import Target
 from gfxc.target.registers import NULL
 
 _REACH: Final = 0x8000  # of a branch, in words
-_BAD_DISPLACEMENT: Final = 0x3F  # with branch_3f_bug
+BAD_DISPLACEMENT: Final = 0x3F  # with branch_3f_bug
 _STATION_SPACING: Final = 2400  # instructions, of five words at most: a hop spans two such stretches and their islands
 _ADDRESS_SEQUENCE: Final = 6  # instructions after s_getpc whose addends may count on their distance from it
 
@@ -88,9 +88,9 @@ def _pad_branches(branches: list[_Branch]) -> bool:
     padded: list[int] = []  # the words of padded branches, negated so that they ascend
     for index in range(len(branches) - 1, -1, -1):
         branch = branches[index]
-        if 0 <= branch.displacement <= _BAD_DISPLACEMENT:
+        if 0 <= branch.displacement <= BAD_DISPLACEMENT:
             added = len(padded) - bisect_right(padded, -(branch.word + 1 + branch.displacement))
-            if branch.displacement + added == _BAD_DISPLACEMENT:
+            if branch.displacement + added == BAD_DISPLACEMENT:
                 insts = branch.block.insts
                 insts.insert(insts.index(branch.inst) + 1, Inst(isa.op("s_nop"), [], []))
                 padded.append(-branch.word)

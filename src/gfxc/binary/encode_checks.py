@@ -5,7 +5,7 @@ from __future__ import annotations
 from gfxc.binary.encoding_formats import Formats
 from gfxc.binary.syntax import op_sel_bits, op_sel_name, op_sel_of_number, reads_half
 from gfxc.errors import Error
-from gfxc.machine.inst import CLAMP, DLC, GDS, LONG, SC1, TO_LDS, Inst
+from gfxc.machine.inst import CLAMP, DLC, GDS, GLC, LONG, SC1, TO_LDS, Inst
 from gfxc.target import isa
 from gfxc.target.constants import is_inline
 from gfxc.target.op import (
@@ -143,6 +143,8 @@ def check_vector(inst: Inst, abilities: int, formats: Formats) -> None:
     if inst.bits | inst.omod | inst.neg | inst.abs | inst.neg_hi | inst.op_sel:
         _check_modifiers(inst, abilities, formats)
     _check_constant_bus(inst, formats)
+    if inst.imm and not op.immediate and (op.unit == VALU or op.flags & PACKED):
+        raise Error("takes no immediate")
     if op.flags & READS_VCC and inst.src[3] != VCC:
         raise Error("the last source must be VCC")
     if op.flags & COMPARE and op.flags & WRITES_EXEC and formats.generation >= 10 and inst.dst[0] != EXEC:
@@ -222,7 +224,8 @@ def _check_constant_bus(inst: Inst, formats: Formats) -> None:
             continue
         reads += 1
         dwords = op.srcs[index].dwords or formats.mask_dwords
-        for earlier in range(index):
+        is_implied_half = index == 3 and dwords == 1 and op.flags & READS_VCC != 0  # it counts apart from vcc_lo
+        for earlier in range(0 if is_implied_half else index):
             if inst.src[earlier] == operand and (op.srcs[earlier].dwords or formats.mask_dwords) == dwords:
                 reads -= 1
                 break
@@ -241,8 +244,9 @@ def check_memory_flags(inst: Inst, bits: int, formats: Formats) -> None:
     if bits & GDS and not op.flags & ALWAYS_GDS:
         if formats.unified_agprs or op.name.endswith("permute_b32") or not op.flags & (LOADS | STORES | CROSS_LANE):
             raise Error("cannot use GDS")
-    if not op.flags & (LOADS | STORES) and (op.unit == SMEM or (op.unit == BUFFER and not formats.scope_bits)):
-        raise Error("takes no flags")
+    if not op.flags & (LOADS | STORES) and (op.unit == SMEM or op.unit == BUFFER):
+        if op.unit == SMEM or not formats.scope_bits or bits & ~(GLC | SC1):
+            raise Error("takes no such flag")
     if bits & SC1 and "_f" in op.name and isa.is_atomic(op) and not formats.scope_bits:
         raise Error("takes no scc")
     if bits & DLC and op.unit == BUFFER and formats.generation == 10 and isa.is_atomic(op):

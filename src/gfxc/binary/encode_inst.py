@@ -8,23 +8,24 @@ from typing import Final
 from gfxc.binary import encoding_formats as fmt
 from gfxc.binary.encode_checks import (
     check_dual_sources,
-    check_memory_flags,
     check_operands,
     check_range,
     check_vector,
     half_operands,
     is_half_in_short_form,
 )
-from gfxc.binary.encoding_formats import Formats, MemoryFormat, formats_of
+from gfxc.binary.encode_memory import MemoryEncoder
+from gfxc.binary.encoding_formats import Formats, formats_of
 from gfxc.binary.syntax import has_dst_sel
 from gfxc.errors import Error
-from gfxc.machine.inst import ADDR64, CLAMP, DWORD, GDS, IDXEN, LONG, OFFEN, Dpp, Inst, Sdwa, Symbol
+from gfxc.machine.inst import CLAMP, DWORD, LONG, Dpp, Inst, Sdwa, Symbol
 from gfxc.target import isa
 from gfxc.target import op as ops
+from gfxc.target.constants import is_inline
 from gfxc.target.dpp import is_valid_control
 from gfxc.target.op import Encoding
 from gfxc.target.processors import Target
-from gfxc.target.registers import AGPR0, EXEC_HI, INLINE_ZERO, LITERAL, NONE, NULL, VCC, VGPR0
+from gfxc.target.registers import AGPR0, LITERAL, VCC, VGPR0
 
 _DST_HALF: Final = 8  # of op_sel
 
@@ -83,10 +84,7 @@ class Encoder:
         self.formats = formats_of(target)
         self.words: list[int] = []
         self.relocations: list[tuple[int, Symbol]] = []  # by offset in bytes
-        # The memory instruction being put together
-        self.low = 0
-        self.middle = 0
-        self.high = 0
+        self.memory = MemoryEncoder(self.formats, self.words)
 
     def code(self) -> bytes:
         return struct.pack(f"<{len(self.words)}I", *self.words)
@@ -107,16 +105,14 @@ class Encoder:
         if found.format == ops.ABSENT:
             raise Error(f"{self.target.name} has no such instruction in wave{self.target.wave_size}")
         check_operands(inst, formats)
-        if found.format == ops.MEMORY:
-            self._memory(inst, found)
-        elif found.format <= ops.SOPP:
-            self._scalar(inst, found)
-        else:
+        if ops.SOPP < found.format < ops.MEMORY:
             self._vector(inst, found)
-
-    def _code(self, operand: int) -> int:
-        """An operand's nine bits. Where a field has eight, the instruction implies the register file."""
-        return self.formats.scalar_codes[operand] if operand < VGPR0 else VGPR0 | operand & 255
+        elif inst.neg | inst.abs | inst.omod | inst.op_sel or inst.sdwa is not None or inst.dpp is not None:
+            raise Error("takes none of the vector ALU's modifiers")
+        elif found.format == ops.MEMORY:
+            self.memory.add(inst, found)
+        else:
+            self._scalar(inst, found)
 
     def _literal(self, inst: Inst) -> None:
         symbol = inst.symbol
@@ -129,13 +125,13 @@ class Encoder:
 
     def _scalar(self, inst: Inst, found: Encoding) -> None:
         op = inst.op
-        if inst.bits | inst.neg | inst.abs | inst.omod | inst.op_sel:
-            raise Error("takes no modifiers")
+        if inst.bits:
+            raise Error("takes no flags")
         format = found.format
         count = isa.encoded_sources(op)
-        dst = self._code(inst.dst[0]) if inst.dst else 0
-        first = self._code(inst.src[0]) if count else 0
-        second = self._code(inst.src[2 if op.srcs[1].takes == ops.TAKES_LITERAL else 1]) if count > 1 else 0
+        dst = self.formats.code(inst.dst[0]) if inst.dst else 0
+        first = self.formats.code(inst.src[0]) if count else 0
+        second = self.formats.code(inst.src[2 if op.srcs[1].takes == ops.TAKES_LITERAL else 1]) if count > 1 else 0
         imm = inst.imm
         if imm:
             if not op.immediate:
@@ -171,7 +167,7 @@ class Encoder:
         if sdwa is not None:
             self._sdwa(inst, found, sdwa)
             return
-        first = self._code(inst.src[0]) if inst.src else 0
+        first = self.formats.code(inst.src[0]) if inst.src else 0
         short = is_short(inst, found, formats)
         if short:
             if not found.abilities & ops.HAS_LONG and not _fits_short(inst, found, formats):
@@ -194,13 +190,13 @@ class Encoder:
     def _second_field(self, inst: Inst) -> int:
         """The eight bits of a short form's second source."""
         index = 2 if inst.op.srcs[1].takes == ops.TAKES_LITERAL else 1
-        return self._code(inst.src[index]) & 255 | (fmt.HIGH_HALF if inst.op_sel >> index & 1 else 0)
+        return self.formats.code(inst.src[index]) & 255 | (fmt.HIGH_HALF if inst.op_sel >> index & 1 else 0)
 
     def _short(self, inst: Inst, found: Encoding, first: int) -> None:
         if found.format == ops.VOPC:
             self.words.append(fmt.VOPC_BITS | found.opcode << 17 | self._second_field(inst) << 9 | first)
             return
-        dst = self._code(inst.dst[0]) & 255 if inst.dst else 0
+        dst = self.formats.code(inst.dst[0]) & 255 if inst.dst else 0
         if inst.op_sel & _DST_HALF:
             dst |= fmt.HIGH_HALF
         if found.format == ops.VOP1:
@@ -210,17 +206,17 @@ class Encoder:
 
     def _long_sources(self, inst: Inst, first: int) -> int:
         count = isa.encoded_sources(inst.op)
-        second = self._code(inst.src[1]) if count > 1 else 0
-        return first | second << 9 | (self._code(inst.src[2]) << 18 if count > 2 else 0)
+        second = self.formats.code(inst.src[1]) if count > 1 else 0
+        return first | second << 9 | (self.formats.code(inst.src[2]) << 18 if count > 2 else 0)
 
     def _long(self, inst: Inst, found: Encoding, first: int) -> None:
         formats = self.formats
         low = formats.vop3_bits | formats.long_opcode(found.format, found.opcode) << formats.vop3_opcode
         high = self._long_sources(inst, first) | inst.omod << 27 | inst.neg << 29
         if inst.dst:
-            low |= self._code(inst.dst[0]) & 255
+            low |= self.formats.code(inst.dst[0]) & 255
         if isa.has_carry_out(inst.op):
-            low |= self._code(inst.dst[1]) << 8
+            low |= self.formats.code(inst.dst[1]) << 8
         low |= inst.abs << 8 | inst.op_sel << 11
         if inst.bits & CLAMP:
             if formats.generation < 8 and isa.has_carry_out(inst.op):
@@ -252,6 +248,8 @@ class Encoder:
             low |= (inst.imm & 127) << 8 | (1 << 15 if in_agprs and self.formats.unified_agprs else 0)
             high |= inst.src[0] // AGPR0 << 27 | inst.src[1] // AGPR0 << 28 | inst.imm >> 7 << 29
         else:
+            if inst.dst[0] >= AGPR0 and first < VGPR0 and not is_inline(first) and not self.formats.unified_agprs:
+                raise Error("cannot take a scalar register on this processor")
             high_halves = 7
             if found.abilities & ops.HAS_OP_SEL and op.unit == ops.VALU:
                 check_range(inst.op_sel_hi, 0, 7, "op_sel_hi")
@@ -272,11 +270,13 @@ class Encoder:
         check_range(sdwa.sext, 0, 3 if has_second else 1, "sext")
         if found.abilities & ops.HAS_NEG and sdwa.sext & isa.negatable_sources(inst.op):
             raise Error("cannot sign-extend a float")
+        if sdwa.sext and found.format == ops.VOP1 and not has_dst_sel(inst.op):
+            raise Error("cannot sign-extend an 8-bit float")
         if inst.op.flags & ops.TIED and sdwa.dst != DWORD:
             raise Error("accumulates in a whole register, so dst_sel must be DWORD")
         if inst.omod and inst.op.dsts[0].type in (ops.B16, ops.B32):
             raise Error("takes no output modifier on an integer")
-        word = self._code(inst.src[0]) & 255 | _sdwa_source(inst, sdwa, 0) << 16
+        word = self.formats.code(inst.src[0]) & 255 | _sdwa_source(inst, sdwa, 0) << 16
         if has_second:
             word |= _sdwa_source(inst, sdwa, 1) << 24
         takes_scalars = self.target.has("sdwa_scalar")
@@ -286,7 +286,7 @@ class Encoder:
             if inst.bits & CLAMP:
                 raise Error("takes no clamp")
             if inst.dst[0] != isa.implied_mask(inst.op, self.formats.generation):
-                word |= self._code(inst.dst[0]) << 8 | 1 << 15
+                word |= self.formats.code(inst.dst[0]) << 8 | 1 << 15
         elif has_second and not _masks_are_implicit(inst, self.formats):
             raise Error("an SDWA form's mask must be VCC")
         else:
@@ -303,6 +303,8 @@ class Encoder:
             raise Error("has no DPP form that can hold these operands")
         if inst.src[0] < VGPR0 or (len(inst.src) > 1 and inst.src[1] < VGPR0 and not self.formats.dpp_scalar):
             raise Error("DPP needs its sources in VGPRs")
+        if found.format == ops.VOP3P and min(inst.src) < VGPR0:
+            raise Error("DPP needs all of a packed instruction's sources in VGPRs")
         if not is_valid_control(
             dpp.control, dpp.is_dpp8, max(inst.op.srcs[0].dwords, inst.op.dsts[0].dwords), self.target
         ):
@@ -347,161 +349,7 @@ class Encoder:
         as_short = _AS_VOP2 if has_second else _AS_VOP1
         if half.dpp is not None or half.sdwa is not None or not _fits_short(half, as_short, self.formats):
             raise Error("each half of a dual instruction must fit a short form")
-        return self._code(half.src[0]) | (self._second_field(half) << 9 if has_second else 0)
-
-    def _put(self, place: int, value: int) -> None:
-        if place < 32:
-            self.low |= value << place
-        elif place < 64:
-            self.middle |= value << (place - 32)
-        else:
-            self.high |= value << (place - 64)
-
-    def _memory(self, inst: Inst, found: Encoding) -> None:
-        op = inst.op
-        unit = op.unit
-        format = self.formats.memory(unit)
-        self.low = format.fixed_bits | found.opcode << format.opcode
-        self.middle = self.high = 0
-        self._flags(inst, found, format)
-        addresses = 1 if unit == ops.DS else 3 if unit == ops.BUFFER else 2
-        self._data(inst, found, format, addresses)
-        if unit == ops.SMEM:
-            if inst.src:
-                self._put(format.base, self._register(inst.src[0]) >> format.base_scale)
-                if self.formats.generation < 8:
-                    self._gfx6_scalar_offset(inst)
-                    return
-                self._scalar_offset(inst, format)
-        elif unit == ops.BUFFER:
-            if inst.src:
-                self._buffer_address(inst, format)
-        elif unit != ops.DS:
-            self._flat_address(inst, format)
-        if unit != ops.SMEM and inst.src and inst.src[0] != NONE:
-            self._put(format.address, inst.src[0] & 255)
-        if inst.imm:
-            self._offset(inst, format)
-        self.words.append(self.low)
-        if format.words > 1:
-            self.words.append(self.middle)
-        if format.words > 2:
-            self.words.append(self.high)
-
-    def _register(self, operand: int) -> int:
-        """The seven bits of a scalar register."""
-        code = self._code(operand)
-        if code > 127:
-            raise Error("needs a register that can hold an address")
-        return code
-
-    def _flags(self, inst: Inst, found: Encoding, format: MemoryFormat) -> None:
-        op = inst.op
-        bits = inst.bits & ~LONG | (GDS if op.flags & ops.ALWAYS_GDS else 0)
-        if isa.is_atomic(op):
-            if not found.abilities & (ops.CAN_RETURN if inst.dst else ops.CAN_DISCARD):
-                raise Error("cannot return a value" if inst.dst else "must return a value")
-            returning = self.formats.returning
-            bits = bits | returning if inst.dst else bits & ~returning
-            if inst.dst and format.dst == format.data and inst.dst[0] != inst.src[len(inst.src) - 1]:
-                raise Error("returns its value in the data's registers")
-        if bits:
-            check_memory_flags(inst, bits, self.formats)
-            for bit, place in format.flags:
-                if bits & bit:
-                    self._put(place, 1)
-                    bits ^= bit
-            if bits:
-                raise Error("takes no such flag on this processor")
-
-    def _data(self, inst: Inst, found: Encoding, format: MemoryFormat, first: int) -> None:
-        count = isa.encoded_sources(inst.op) - first
-        files = 0
-        if inst.dst:
-            files |= self._data_register(inst.dst[0], format.dst)
-        if count == 2 and found.mnemonic.startswith("ds_cmpstore"):
-            files |= self._data_register(inst.src[2], format.data) | self._data_register(inst.src[1], format.data1)
-        elif count > 0:
-            files |= self._data_register(inst.src[first], format.data)
-            if count > 1:
-                files |= self._data_register(inst.src[first + 1], format.data1)
-        if files & ops.TAKES_AGPR:
-            if format.acc < 0 or files != ops.TAKES_AGPR:
-                raise Error("cannot take these AGPRs")
-            self._put(format.acc, 1)
-
-    def _data_register(self, operand: int, place: int) -> int:
-        self._put(place, self._register(operand) if operand < VGPR0 else operand & 255)
-        return ops.TAKES_AGPR if operand >= AGPR0 else ops.TAKES_VGPR
-
-    def _offset(self, inst: Inst, format: MemoryFormat) -> None:
-        lowest, highest = self.formats.offset_range(inst.op)
-        check_range(inst.imm, lowest, highest, "the offset")
-        self._put(format.offset, inst.imm & (1 << format.offset_width) - 1)
-
-    def _gfx6_scalar_offset(self, inst: Inst) -> None:
-        """One of a register, eight bits of dwords, and on gfx7 a literal number of them."""
-        lowest, highest = self.formats.offset_range(inst.op)
-        check_range(inst.imm, lowest, highest if inst.src[1] == NONE else 0, "the offset")
-        if inst.imm & 3:
-            raise Error("the offset must be a multiple of 4")
-        if inst.src[1] != NONE:
-            self.words.append(self.low | self._register(inst.src[1]))
-        elif inst.imm < 1024:
-            self.words.append(self.low | 1 << 8 | inst.imm >> 2)
-        else:
-            self.words.append(self.low | LITERAL)
-            self.words.append(inst.imm >> 2)
-
-    def _scalar_offset(self, inst: Inst, format: MemoryFormat) -> None:
-        soffset = inst.src[1]
-        if self.formats.generation >= 10:
-            self._put(format.soffset, self._register(NULL if soffset == NONE else soffset))
-        elif soffset == NONE:
-            self.low |= 1 << 17
-        elif inst.imm == 0 and not inst.bits & LONG:
-            self._put(format.offset, self._register(soffset))
-        elif format.soffset >= 0:
-            self.low |= 1 << 17 | 1 << 14
-            self._put(format.soffset, self._register(soffset))
-        else:
-            raise Error("takes a register or an immediate as its offset, not both")
-
-    def _buffer_address(self, inst: Inst, format: MemoryFormat) -> None:
-        if (inst.src[0] != NONE) != (inst.bits & (OFFEN | IDXEN | ADDR64) != 0):
-            raise Error("takes an address in VGPRs exactly when it has offen, idxen or addr64")
-        self._put(format.base, self._register(inst.src[1]) >> format.base_scale)
-        soffset = inst.src[2]
-        if format.one >= 0:
-            self._put(format.one, 1)
-            self._put(format.soffset, self._register(NULL if soffset == INLINE_ZERO else soffset))
-        else:
-            self._put(format.soffset, self._code(soffset))
-
-    def _flat_address(self, inst: Inst, format: MemoryFormat) -> None:
-        unit = inst.op.unit
-        formats = self.formats
-        if unit != ops.FLAT:
-            self._put(format.segment, 1 if unit == ops.SCRATCH else 2)
-        saddr = inst.src[1] if inst.src else NONE
-        if saddr != NONE:
-            if NULL <= saddr <= EXEC_HI:
-                raise Error("cannot take its address from null or EXEC")
-            base = self._register(saddr)
-        elif formats.generation >= 10:
-            base = self._code(NULL)
-        else:
-            base = 0 if unit == ops.FLAT else fmt.NO_SCALAR_ADDRESS
-        if unit == ops.SCRATCH:
-            has_address = inst.src[0] != NONE
-            if format.has_address >= 0:
-                self._put(format.has_address, int(has_address))
-            elif has_address == (saddr != NONE):
-                if has_address or not formats.scratch_without_address:
-                    raise Error("takes its address in a VGPR or in an SGPR on this processor")
-                base = fmt.NO_SCALAR_ADDRESS
-        if base:
-            self._put(format.base, base)
+        return self.formats.code(half.src[0]) | (self._second_field(half) << 9 if has_second else 0)
 
 
 _AS_VOP1: Final = Encoding(ops.VOP1, 0, 0, "")

@@ -158,6 +158,10 @@ class Formats:
         _, fixed_bits, description = [row for row in _FORMATS[unit] if isa.set_number(row[0]) <= self.variant >> 1][-1]
         return MemoryFormat(fixed_bits, description)
 
+    def code(self, operand: int) -> int:
+        """An operand's nine bits. Where a field has eight, the instruction implies the register file."""
+        return self.scalar_codes[operand] if operand < reg.VGPR0 else reg.VGPR0 | operand & 255
+
     def memory(self, unit: int) -> MemoryFormat:
         return self.smem if unit == SMEM else self.ds if unit == DS else self.buffer if unit == BUFFER else self.flat
 

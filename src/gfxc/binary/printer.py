@@ -161,11 +161,20 @@ class Printer:
                 return "null"
             number = operand - reg.INLINE_ZERO
             return str(number if number <= 64 else 64 - number)
-        if inst.op.srcs[index].type == ops.B16 and inst.sdwa is not None:
+        if not self._can_spell_float(inst, index):
             self.is_spelt = False
         if operand == reg.INLINE_INV_2PI and constant_width(inst.op.srcs[index].type) == 64:
             return syntax.INV_2PI_DOUBLE
         return syntax.INLINE_FLOATS[operand - reg.INLINE_HALF]
+
+    def _can_spell_float(self, inst: Inst, index: int) -> bool:
+        """In these few places llvm-mc refuses an inline float, or makes a literal of it."""
+        op = inst.op
+        if op.srcs[index].type == ops.B16 or syntax.reads_half(op, index):
+            return inst.sdwa is None and inst.dpp is None
+        if op.unit == ops.MATRIX and op.flags & ops.PACKED:
+            return inst.src[index] != reg.INLINE_INV_2PI
+        return not (self.formats.true16 and op.name == "v_pk_fmac_f16")
 
     def _literal(self, inst: Inst, index: int) -> str:
         symbol = inst.symbol
@@ -173,14 +182,17 @@ class Printer:
             return reference_text(symbol)
         slot = inst.op.srcs[index]
         literal = inst.literal
-        if literal > 0xFFFF and (slot.type <= ops.BF16 or (self.formats.true16 and syntax.reads_half(inst.op, index))):
-            if 0xFFFF8000 <= literal < 0xFFFFFFF0 and slot.type == ops.B16:
+        if literal > 0x7FFF and self.formats.true16 and syntax.reads_half(inst.op, index):
+            self.is_spelt = False
+        if literal > 0xFFFF and slot.type <= ops.BF16:
+            if 0xFFFF8000 <= literal < 0xFFFFFFF0 and slot.type == ops.B16 and "_class_" not in inst.op.name:
                 return str(literal - 0x100000000)
             self.is_spelt = False
         if slot.takes == ops.TAKES_LITERAL:
             return small_number(literal) if inst.op.immediate else hex(literal)
         is_modified = (inst.neg | inst.abs) >> index & 1 != 0
-        if inline_constant(literal_bits(literal, slot.type), slot.type, self.target) != reg.NONE or literal <= 64:
+        slot_type = ops.F16 if slot.type == ops.B16 and "_class_" in inst.op.name else slot.type  # as llvm-mc has it
+        if inline_constant(literal_bits(literal, slot_type), slot_type, self.target) != reg.NONE or literal <= 64:
             self.is_spelt = self.is_spelt and not is_modified and not inst.op.flags & ops.DOT
             return f"lit({hex(literal)})"  # else an assembler would take the inline constant
         if is_modified and slot.type == ops.F64:  # llvm-mc takes no modifier on the bits of a double
