@@ -110,9 +110,10 @@ def _div_scale(value: Array, denominator: Array, numerator: Array) -> tuple[Arra
     """Where the manuals scale a huge denominator up, this scales it down: only so does a division come out right."""
     info = np.finfo(value.dtype)
     gap, power = _DIVISION_SCALING[value.itemsize]
-    overflows = exponent_field(numerator) - exponent_field(denominator) >= gap
+    exponent = exponent_field(numerator) - exponent_field(denominator)
+    overflows = exponent >= gap
     huge = np.abs(denominator) > 1 / info.tiny
-    underflows = np.abs(wide(numerator) / denominator) < info.tiny
+    underflows = (exponent <= info.minexp) | (np.abs(wide(numerator) / denominator) < info.tiny)
     cases = [
         (overflows, power * (value == denominator)),
         (np.abs(denominator) < info.tiny, power),
@@ -123,13 +124,13 @@ def _div_scale(value: Array, denominator: Array, numerator: Array) -> tuple[Arra
     ]
     scaled = np.ldexp(value, np.select([case for case, _ in cases], [scale for _, scale in cases]))
     has_zero = (numerator == 0) | (denominator == 0)
-    return np.where(has_zero, np.nan, scaled), (overflows | underflows) & ~has_zero
+    return np.where(has_zero, np.nan, scaled), overflows | underflows | has_zero
 
 
 def _div_fmas(a: Array, b: Array, quotient: Array, scaled: Array) -> Array:
     """Undoes v_div_scale, in the direction that the quotient's size shows, and rounds once."""
     power = _DIVISION_SCALING[a.itemsize][1]
-    scale = np.where(np.abs(quotient) >= 1, power, -power) * scaled
+    scale = np.where(np.abs(quotient) >= 2, power, -power) * scaled
     if a.itemsize == 8:
         return fma_f64(a, b, quotient, scale)
     result: Array = np.ldexp(sum_to_odd(wide(a) * b, wide(quotient)), scale).astype(a.dtype)
