@@ -26,7 +26,7 @@ _ACCESSES: Final = ["none", "read", "write", "readwrite"]
 # By the version of the encoding; "" is all other memory.
 _LOCATIONS: Final = [
     ["argmem", "inaccessiblemem", ""],
-    ["argmem", "inaccessiblemem", "errnomem", ""],
+    ["argmem", "inaccessiblemem", "errnomem", "", "target_mem0", "target_mem1"],
 ]
 _DENORMAL_MODES: Final = ["ieee", "preservesign", "positivezero", "dynamic"]
 _CLASSES: Final = {
@@ -185,6 +185,6 @@ def _mask_names(mask: int, names: dict[str, int]) -> list[str]:
 def _memory_text(number: int) -> str:
     locations = _LOCATIONS[min(number >> 56, len(_LOCATIONS) - 1)]
     accesses = [_ACCESSES[number >> 2 * index & 3] for index in range(len(locations))]
-    other = accesses[-1]
+    other = accesses[locations.index("")]
     parts = [f"{locations[index]}: {access}" for index, access in enumerate(accesses) if access != other]
     return ", ".join(parts if parts and other == "none" else [other, *parts])

@@ -36,6 +36,8 @@ _NO_CFI: Final = 29
 _INLINE_ASM: Final = 30
 _INRANGE_GEP: Final = 31
 _GEP: Final = 32
+_BYTE: Final = 35
+_WIDE_BYTE: Final = 36
 
 _CASTS: Final = [
     ir.TRUNC, ir.ZEXT, ir.SEXT, ir.FPTOUI, ir.FPTOSI, ir.UITOFP, ir.SITOFP, ir.FPTRUNC, ir.FPEXT, ir.PTRTOINT,
@@ -127,13 +129,8 @@ class ValueTable:
             return build.zero(type)
         if code == _UNDEF or code == _POISON:
             return Value(ir.UNDEF if code == _UNDEF else ir.POISON, type, NO_VALUES)
-        if code == _INTEGER or code == _WIDE_INTEGER or code == _FLOAT:
-            number = (
-                signed(operands[0]) if code == _INTEGER else wide(operands) if code == _WIDE_INTEGER else operands[0]
-            )
-            if code == _FLOAT and len(operands) > 1:
-                number |= operands[1] << 64
-            scalar = _number(type.scalar, number)
+        if code in (_INTEGER, _WIDE_INTEGER, _FLOAT, _BYTE, _WIDE_BYTE):
+            scalar = _number(type.scalar, _literal(code, operands))
             return build.aggregate(type, [scalar] * type.count) if type.kind == types.VECTOR else scalar
         if code == _AGGREGATE:
             return build.aggregate(type, [self.get(number) for number in operands])
@@ -171,6 +168,12 @@ class ValueTable:
         value = build.element_pointer(self.types[operands[0]], args)
         value.flags = decode_flags(ir.GEP, flags)
         return value
+
+
+def _literal(code: int, operands: list[int]) -> int:
+    if code == _FLOAT:
+        return operands[0] | operands[1] << 64 if len(operands) > 1 else operands[0]
+    return signed(operands[0]) if code == _INTEGER or code == _BYTE else wide(operands)
 
 
 def _number(type: Type, number: int) -> Value:

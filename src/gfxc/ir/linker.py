@@ -93,9 +93,8 @@ class _Linker:
             return input is self.inputs[0] or value.name.startswith("llvm.global_")
         if self.symbols.get(value.name) is not value or input.strength(value) == _DECLARED:
             return False
-        if isinstance(value, Function) and value.is_kernel:
-            return True
-        return input is self.inputs[0] and input.strength(value) >= _WEAK
+        is_kernel = isinstance(value, Function) and value.is_kernel
+        return is_kernel or (input is self.inputs[0] and input.strength(value) >= _WEAK)
 
     def _keep(self, value: Global, is_root: bool) -> None:
         if value not in self.kept:

@@ -81,7 +81,7 @@ class BodyParser:
             scanner.move(start)
             name = ""
         if not name:
-            return self._numbered_block(self.values.locals.take_number(number, start), start)
+            return self._numbered_block(self.values.locals.take_number(number, start, None), start)
         block = self._named_block(name, start)
         if block.index >= 0:
             raise scanner.module.error(start, f"the block '{name}' is defined twice")
@@ -305,6 +305,8 @@ class BodyParser:
             value = Value(op, VOID_TYPE, [stored, values.next_typed()])
             value.align = stored.type.align
         elif op == ir.ATOMICRMW:
+            if scanner.peek_word() in ("elementwise", "fmaximumnum", "fminimumnum"):
+                raise scanner.error(f"atomicrmw {scanner.peek_word()} is not supported")
             operation = scanner.keyword(RMW_OPERATIONS, "an atomic operation")
             args = [values.typed(), values.next_typed()]
             value = Value(op, args[1].type, args, operation)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import final
 
 from gfxc.ir import build, types
 from gfxc.ir import opcodes as ir
@@ -29,8 +29,6 @@ from gfxc.ir.spelling import FLAGS, FLOAT_PREDICATES, INT_PREDICATES, OPCODES
 from gfxc.ir.types import INT, POINTER, Type, same_type, type_text
 from gfxc.ir.values import NO_VALUES, Value
 
-_MAX_GAP: Final = 1 << 16  # between one value's number and the next
-
 
 @final
 class Names:
@@ -40,8 +38,9 @@ class Names:
         self.scanner = scanner
         self.sigil = sigil
         self.named: dict[str, Value] = {}
-        self.numbered: list[Value | None] = []
-        self.awaited: dict[int, Value] = {}  # the numbers used too early
+        self.numbered: list[Value | None] = []  # up to the first gap in the numbers; None for a block
+        self.scattered: dict[int, Value] = {}  # those after it, and those used too early
+        self.next_number = 0
         self.forward: list[Value] = []
 
     def use(self, type: Type) -> Value:
@@ -49,9 +48,9 @@ class Names:
         start = scanner.at
         if scanner.sigil():
             number = scanner.number()
-            value = self.numbered[number] if number < len(self.numbered) else self.awaited.get(number)
+            value = self.numbered[number] if number < len(self.numbered) else self.scattered.get(number)
             if value is None:
-                value = self.awaited[number] = self._promise(str(number), type, start)
+                value = self.scattered[number] = self._promise(str(number), type, start)
         else:
             name = scanner.name()
             value = self.named.get(name)
@@ -82,22 +81,23 @@ class Names:
             self._fulfil(earlier, value)
             self.named[name] = value
 
-    def take_number(self, number: int, position: int) -> int:
-        """Use up a number, or for -1 the next one."""
-        numbered = self.numbered
+    def take_number(self, number: int, position: int, value: Value | None) -> int:
+        """Give a number, or for -1 the next one, to a value or, with None, to a block."""
         if number < 0:
-            number = len(numbered)
-        elif not len(numbered) <= number <= 2 * len(numbered) + _MAX_GAP or number > len(self.scanner.data) + _MAX_GAP:
-            raise self.scanner.module.error(position, f"expected the number {len(numbered)} here, not {number}")
-        while len(numbered) <= number:
-            numbered.append(None)
+            number = self.next_number
+        elif number < self.next_number:
+            raise self.scanner.module.error(position, f"expected a number from {self.next_number} up, not {number}")
+        self.next_number = number + 1
+        if value is not None and self.scattered and number in self.scattered:
+            self._fulfil(self.scattered.pop(number), value)
+        if number == len(self.numbered):
+            self.numbered.append(value)
+        elif value is not None:
+            self.scattered[number] = value
         return number
 
     def define_number(self, number: int, value: Value) -> None:
-        number = self.take_number(number, value.position)
-        self.numbered[number] = value
-        if self.awaited and number in self.awaited:
-            self._fulfil(self.awaited.pop(number), value)
+        self.take_number(number, value.position, value)
 
     def _fulfil(self, promise: Value, value: Value) -> None:
         self._check_type(value.type, promise.type, promise.position)

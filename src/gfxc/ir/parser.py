@@ -21,6 +21,7 @@ from gfxc.ir.scanner import (
     EQUALS,
     OPEN,
     PERCENT,
+    QUOTE,
     Scanner,
     clean_text,
 )
@@ -129,7 +130,11 @@ class _ModuleParser:
             self._assigned_string()
         elif scanner.accept_word(b"module"):
             scanner.expect_word(b"asm")
+            if scanner.char == OPEN:
+                scanner.skip_brackets()
             module.assembly += scanner.string() + "\n"
+            while scanner.char == QUOTE:
+                module.assembly += scanner.string() + "\n"
         elif scanner.peek_word().startswith("uselistorder"):
             self.bodies.skip_use_list_order()
         else:

@@ -16,7 +16,7 @@ _RENAMED: Final = {
     "invariant.group.barrier": "launder.invariant.group", "experimental.stepvector": "stepvector",
     "experimental.vector.reduce.v2": "vector.reduce", "experimental.vector.reduce": "vector.reduce",
     "experimental.vector.extract": "vector.extract", "experimental.vector.insert": "vector.insert",
-    "experimental.vector.reverse": "vector.reverse", "experimental.vector.splice": "vector.splice",
+    "experimental.vector.reverse": "vector.reverse",
     "experimental.vector.interleave2": "vector.interleave2",
     "experimental.vector.deinterleave2": "vector.deinterleave2",
 }  # fmt: skip
@@ -102,7 +102,7 @@ class IntrinsicCalls:
         """Append a call that lacks its callee, or what replaces it, and return the result."""
         callee = self.current.get(written)
         if callee is None or not _fits(call, callee.value_type):
-            if is_debug_intrinsic(written):
+            if is_debug_intrinsic(written) and call.type.kind == types.VOID:
                 return call
             name = written[len("llvm.") :]
             old = _family(name, _OLD_NAMES)

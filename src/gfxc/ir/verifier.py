@@ -14,7 +14,6 @@ from gfxc.ir.typecheck import check_value_type, type_fault
 from gfxc.ir.types import FUNCTION, POINTER, VOID, Type, same_type, type_text
 from gfxc.ir.values import Attributes, Block, Call, Function, GlobalVariable, Module, Value
 
-_IN_MEMORY: Final = ("byval", "byref", "sret")
 _MAX_EXPRESSION_SIZE: Final = 1 << 20
 
 
@@ -50,11 +49,10 @@ def _same_constant(a: Value, b: Value) -> bool:
 
 
 def _check_attributes(attributes: Attributes, type: Type) -> None:
-    for key in _IN_MEMORY:
-        if attributes.has(key):
-            pointee = attributes.type
-            if type.kind != POINTER or pointee is None or not pointee.sized:
-                raise Error(f"{key} needs a pointer to a type with a size")
+    if attributes.has("byval") or attributes.has("byref") or attributes.has("sret"):
+        pointee = attributes.type
+        if type.kind != POINTER or pointee is None or not pointee.sized:
+            raise Error("byval, byref and sret need a pointer to a type with a size")
 
 
 @final
@@ -96,7 +94,7 @@ class _Verifier:
         self.constant_size += 1 if value.args else 0
         if depth > MAX_NESTING or self.constant_size > _MAX_EXPRESSION_SIZE:
             raise Error("the constant is too large")
-        if value.op == ir.ARGUMENT or value.block is not None or ir.INLINE_ASM <= value.op <= ir.METADATA_VALUE:
+        if ir.INLINE_ASM <= value.op <= ir.ARGUMENT or value.block is not None:
             raise Error("expected a constant")
         if isinstance(value, Function) and value.intrinsic:
             raise Error("an intrinsic can only be called")
@@ -112,8 +110,7 @@ class _Verifier:
         if function.is_kernel and (function.result_type.kind != VOID or function.value_type.vararg):
             raise Error("a kernel must return void and cannot be variadic")
         for argument in function.arguments:
-            if argument.attributes.type is not None:
-                _check_attributes(argument.attributes, argument.type)
+            _check_attributes(argument.attributes, argument.type)
         if not function.body:
             return
         for type in function.value_type.fields:
@@ -190,8 +187,7 @@ class _Verifier:
                 self._use(args[index], block, call.id)
         if call.parameter_attributes is not None:
             for index in range(len(call.parameter_attributes)):
-                if call.parameter_attributes[index].type is not None:
-                    _check_attributes(call.parameter_attributes[index], args[index].type)
+                _check_attributes(call.parameter_attributes[index], args[index].type)
         intrinsic = intrinsics.find(call.intrinsic) if call.intrinsic else None
         if intrinsic is not None:
             for index in intrinsic.immediates:
