@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from gfxc.binary import elf
@@ -64,21 +65,27 @@ def compile(
     opt_level: int = 2,
     fast_math: bool = False,
     code_object_version: int | None = None,
+    link: Iterable[str | bytes | tuple[str | bytes, str]] = (),
     check: bool = False,
     file: str = "<input>",
 ) -> Code:
-    """Compile the text of an LLVM IR module. Raises `gfxc.Error` if it cannot be compiled.
+    """Compile an LLVM IR module, as text or bitcode. Raises `gfxc.Error` if it cannot be compiled.
 
     The options are those of the `gfxc` command, and target options that are left out come from the module.
+    `link` has further modules to take definitions from, each alone or paired with its name in errors.
     `check` audits the machine code after each pass, and `file` is the input's name in errors.
     """
-    if not isinstance(source, (str, bytes)):
-        raise TypeError(f"source must be the module's text, as str or bytes, not {type(source).__name__}")
+    if isinstance(link, (str, bytes)):
+        raise TypeError("link must be a list of modules")
+    others = [each if isinstance(each, tuple) else (each, f"<link {number}>") for number, each in enumerate(link)]
+    for content, _ in [(source, file), *others]:
+        if not isinstance(content, (str, bytes)):
+            raise TypeError(f"a module must be text or bitcode, as str or bytes, not {type(content).__name__}")
     if opt_level not in (0, 1, 2, 3):
         raise Error(f"opt_level must be 0, 1, 2 or 3, not {opt_level!r}")
     with collector_paused():
         module, target = load_module(
-            source, file, mcpu=mcpu, mtriple=mtriple, mattr=mattr, code_object_version=code_object_version
+            source, file, mcpu=mcpu, mtriple=mtriple, mattr=mattr, code_object_version=code_object_version, link=others
         )
         return compile_loaded(module, target, Options(int(opt_level), bool(fast_math), bool(check)))
 

@@ -1,4 +1,5 @@
 import pytest
+from support import llvm, needs_llvm
 
 from gfxc import Error
 from gfxc.ir.source import load_module
@@ -56,6 +57,18 @@ def test_bad_targets_are_refused(options, message):
 def test_encodings(encoding):
     module, _ = load_module("; café\r\ndefine void @f() {\r\n ret void\r\n}".encode(encoding), mcpu="gfx900")
     assert [function.name for function in module.functions] == ["f"]
+
+
+@needs_llvm
+def test_bitcode_alone_and_as_a_library(tmp_path):
+    library = 'define void @used() "target-features"="+wavefrontsize64" { ret void }\ndefine void @spare() { ret void }'
+    llvm("opt", "-o", tmp_path / "library.bc", stdin=library)
+    bitcode = (tmp_path / "library.bc").read_bytes()
+    module, target = load_module(bitcode, mcpu="gfx1100")
+    assert ([function.name for function in module.functions], target.wave_size) == (["used", "spare"], 64)
+    kernel = "declare void @used()\ndefine amdgpu_kernel void @k() {\n call void @used()\n ret void\n}"
+    module, target = load_module(kernel, mcpu="gfx1100", link=[(bitcode, "library.bc")])
+    assert ({function.name for function in module.functions if function.body}, target.wave_size) == ({"k", "used"}, 32)
 
 
 def test_register_budgets_allow_their_waves():

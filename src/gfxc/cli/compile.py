@@ -20,27 +20,33 @@ _FILETYPES = {".s": "asm", ".asm": "asm", ".o": "obj", ".obj": "obj", ".hsaco": 
 
 def main(argv: list[str], epilog: str | None = None) -> int:
     parser = common.new_parser("gfxc", "Compile LLVM IR for an AMD GPU.", epilog)
-    parser.add_argument("files", nargs="*", metavar="FILE", help="a .ll or .s file (default: IR on standard input)")
+    parser.add_argument("files", nargs="*", metavar="FILE", help=".ll and .bc files to link, or one .s (default: -)")
     parser.add_argument("-o", dest="output", default="-", metavar="OUT", help="output file (default: standard output)")
     common.add_option(parser, "filetype", choices=("asm", "obj", "hsaco"), help="default: by OUT's suffix, or asm")
     common.add_compile_options(parser)
     common.add_check_option(parser)
     common.add_version_option(parser)
-    arguments = parser.parse_args(argv)
-    if len(arguments.files) > 1:
-        parser.error(f"{arguments.files[0]!r} is not a command, and only one input can be compiled at a time")
+    arguments, rest = parser.parse_known_args(argv)
+    if rest:  # slower, and needed only for files after options
+        arguments = parser.parse_intermixed_args(argv)
+    paths = arguments.files or ["-"]
+    if len(paths) > 1 and paths[0].isalpha() and not os.path.exists(paths[0]):
+        parser.error(f"{paths[0]!r} is not a command or a file")
     if not arguments.files and sys.stdin.isatty():
         parser.error("give a file to compile, or - for standard input")
-    path = arguments.files[0] if arguments.files else "-"
+    is_assembly = "asm" in map(_filetype_of, paths)
+    if is_assembly and len(paths) > 1:
+        parser.error("an assembly file must be the only input")
     filetype = arguments.filetype or _filetype_of(arguments.output) or "asm"
-    common.check_output(path, arguments.output)
+    for path in paths:
+        common.check_output(path, arguments.output)
     with collector_paused():
-        source, file = common.read_input(path)
-        if _filetype_of(path) == "asm":
+        (source, file), *others = map(common.read_input, paths)
+        if is_assembly:
             content = assembled(source, file, filetype, arguments)
         else:
-            code = gfxc.compile(source, file=file, check=arguments.check, **common.compile_keywords(arguments))
-            content = form_of(code, filetype)
+            options = common.compile_keywords(arguments)
+            content = form_of(gfxc.compile(source, file=file, link=others, check=arguments.check, **options), filetype)
     common.write_output(arguments.output, content)
     return 0
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Final
 
 from gfxc.errors import Error
@@ -12,6 +13,7 @@ from gfxc.ir.verifier import verify_module
 from gfxc.target.processors import Target
 from gfxc.target.resolve import ModuleFacts, resolve_target
 
+# Known here, so that text inputs need not import the bitcode reader.
 _BITCODE_MAGICS: Final = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
 
@@ -23,25 +25,48 @@ def load_module(
     mtriple: str | None = None,
     mattr: str | None = None,
     code_object_version: int | None = None,
+    link: Sequence[tuple[str | bytes, str]] = (),
     default_cpu: str = "",
     default_triple: str = "",
 ) -> tuple[Module, Target]:
     """The defaults count where neither the options nor the module say."""
-    module = read_module(source, file, mtriple)
+    module = read_module(source, file, mtriple, link)
     module.triple = module.triple or default_triple
     return module, resolve_target(mcpu, mtriple, mattr, module_facts(module), code_object_version, default_cpu)
 
 
-def read_module(source: str | bytes, file: str, mtriple: str | None) -> Module:
-    module = parse_module(source if isinstance(source, str) else decode_text(source, file), file, mtriple or "")
+def read_module(
+    source: str | bytes, file: str, mtriple: str | None, link: Sequence[tuple[str | bytes, str]] = ()
+) -> Module:
+    """Each input is text or bitcode. `link` has further ones, with their names."""
+    if link:
+        from gfxc.ir.bitcode import Bitcode
+        from gfxc.ir.linker import link_modules
+
+        inputs: list[Module | Bitcode] = []
+        for content, name in [(source, file), *link]:
+            if isinstance(content, bytes) and content.startswith(_BITCODE_MAGICS):
+                inputs.append(Bitcode(content, name))
+            else:
+                inputs.append(_parse(content, name, mtriple))
+        module = link_modules(inputs)
+    elif isinstance(source, bytes) and source.startswith(_BITCODE_MAGICS):
+        from gfxc.ir.bitcode import read_bitcode
+
+        module = read_bitcode(source, file)
+    else:
+        module = _parse(source, file, mtriple)
+    module.triple = mtriple or module.triple
     verify_module(module)
     return module
 
 
+def _parse(source: str | bytes, file: str, mtriple: str | None) -> Module:
+    return parse_module(source if isinstance(source, str) else decode_text(source, file), file, mtriple or "")
+
+
 def decode_text(source: bytes, file: str) -> str:
     """UTF-8, or UTF-16 with a byte-order mark. Bytes that are not UTF-8, as in an old comment, are kept as they are."""
-    if source.startswith(_BITCODE_MAGICS):
-        raise Error("bitcode is not supported: turn it into text with llvm-dis", file)
     if source.startswith(b"\x7fELF"):
         raise Error("this is an ELF file, not text", file)
     if source.startswith((b"\xff\xfe", b"\xfe\xff")):
@@ -55,7 +80,8 @@ def module_facts(module: Module) -> ModuleFacts:
     facts.code_object_version = _code_object_version(module)
     distinct: dict[tuple[str, str], bool] = {}
     for function in module.functions:
-        if function.body:
+        # What is linked in becomes internal, and a library's functions ask for whatever features each needs.
+        if function.body and not (module.parts and function.linkage == "internal"):
             distinct[function.attributes.get("target-cpu"), function.attributes.get("target-features")] = True
     facts.functions = list(distinct)
     return facts
