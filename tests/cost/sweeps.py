@@ -13,7 +13,7 @@ BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64, "fp128": 128} | {na
 UNARY_FLOAT = """sqrt sin cos tan asin acos atan sinh cosh tanh exp exp2 exp10 log log2 log10 fabs floor ceil trunc
     rint nearbyint round roundeven canonicalize arithmetic.fence"""
 BINARY_FLOAT = "pow atan2 minnum maxnum minimum maximum minimumnum maximumnum copysign"
-BINARY_INT = "smin smax umin umax sadd.sat uadd.sat ssub.sat usub.sat sshl.sat ushl.sat clmul"
+BINARY_INT = "smin smax umin umax sadd.sat uadd.sat ssub.sat usub.sat sshl.sat ushl.sat clmul pdep pext"
 
 
 def shaped(element, length):
@@ -188,6 +188,10 @@ def reductions():
         if not length:
             continue
         yield _call(t, "vector.reverse", t)
+        for side in ("left", "right"):
+            yield _call(t, f"vector.splice.{side}", t, t, tail=f", i32 {length // 3}")
+        if element in INTS:
+            yield _call(t, "masked.srem", t, t, shaped("i1", length))
         names = "add mul and or xor smin umax" if element in INTS else "fmin fmax fminimum fmaximum"
         for name in names.split():
             yield _call(element, f"vector.reduce.{name}", t)

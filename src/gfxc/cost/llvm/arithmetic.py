@@ -80,7 +80,7 @@ def _generic_cost(context: Context, op: int, type: Type, instruction: Value | No
     """Integer division, and arithmetic on the floats that have no rule of their own."""
     is_float = type.scalar.is_float
     if context.kind != THROUGHPUT:
-        if op in (*_DIVISIONS, ir.FDIV, ir.FREM):
+        if op in _DIVISIONS or op in (ir.FDIV, ir.FREM):
             return EXPENSIVE
         return _FLOAT_LATENCY if context.kind == LATENCY else 1
     parts, legal = legalise(context, type)

@@ -34,6 +34,13 @@ _BUILT_IN: Final = frozenset(
     [name + suffix for name in _BUILT_IN_FLOAT.split() for suffix in ("", "f", "l")]
     + "floor floorf ceil round ffs ffsl abs labs llabs".split()
 )
+_MASKED_DIVISIONS: Final = {
+    "masked.udiv": ir.UDIV,
+    "masked.sdiv": ir.SDIV,
+    "masked.urem": ir.UREM,
+    "masked.srem": ir.SREM,
+}
+_UNSIGNED_RANGE: Final = 1 << 32  # where LLVM's count of steps falls below zero, it wraps round
 _MOST_MULTIPLIES_FOR_SIZE: Final = 5
 
 
@@ -58,7 +65,7 @@ def _intrinsic_call_cost(context: Context, call: Call, arguments: list[Value]) -
         return 1
     if name in ("ctlz", "cttz") and result.count == 1:
         return 1
-    if name == "memcpy":
+    if name in ("memcpy", "experimental.memset.pattern"):
         return EXPENSIVE
     if name in ("fshl", "fshr"):
         return _funnel_shift_cost(context, call)
@@ -96,13 +103,15 @@ def _constant_power_cost(context: Context, call: Call) -> int | None:
     multiplies = exponent.bit_length() + exponent.bit_count() - 2
     if context.for_size and multiplies > _MOST_MULTIPLIES_FOR_SIZE:
         return None
-    multiplies %= 1 << 32  # LLVM counts without a sign, so a power of 0 wraps round
+    multiplies %= _UNSIGNED_RANGE
     reciprocal = arithmetic_cost(context, ir.FDIV, call.type) if exponent < 0 else 0
     return multiplies * arithmetic_cost(context, ir.FMUL, call.type) + reciprocal
 
 
 def _masked_cost(context: Context, call: Call) -> int | None:
     name = call.intrinsic
+    if name in _MASKED_DIVISIONS:
+        return arithmetic_cost(context, _MASKED_DIVISIONS[name], call.type) + compare_cost(context, call.type)
     if name in ("masked.load", "masked.gather", "masked.expandload"):
         op, vector, mask = ir.LOAD, call.type, call.args[-3]
     elif name in ("masked.store", "masked.scatter", "masked.compressstore"):
@@ -118,6 +127,9 @@ def _named_shuffle_cost(context: Context, call: Call) -> int | None:
     name, result, arguments = call.intrinsic, call.type, call.args
     if name == "vector.reverse":
         return shuffles.reverse_cost(context, result)
+    if name.startswith("vector.splice.") and arguments[2].op == ir.CONST_INT:
+        start = arguments[2].imm if name.endswith("left") else -arguments[2].imm
+        return shuffles.splice_cost(context, result, start) % _UNSIGNED_RANGE
     if name == "vector.extract":
         return shuffles.extract_subvector_cost(context, arguments[0].type, arguments[1].imm, result.count)
     if name == "vector.insert":
