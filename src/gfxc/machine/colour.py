@@ -133,6 +133,10 @@ class Colouring:
             self._place(web, register)
         return True
 
+    def taken(self) -> list[int]:
+        registers = {web.register + index for web in self.roots for index in range(len(web.ranges))}
+        return sorted(registers)
+
     def _choose(self, web: Web) -> int:
         width = len(web.ranges)
         last = self.limit - width

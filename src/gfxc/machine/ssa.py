@@ -13,7 +13,7 @@ from typing import Final
 
 from gfxc.machine.inst import Dpp, Sdwa, Symbol
 from gfxc.target import registers
-from gfxc.target.op import PSEUDO, Op
+from gfxc.target.op import B64, CALL, PSEUDO, TAKES_SGPR, Op, Slot
 from gfxc.target.processors import Target
 
 # Temp.file. The allocator places the first four; bit 0 tells per-lane from per-wave.
@@ -72,7 +72,6 @@ COPY: Final = 37  # all at once, from args to defs
 PHI: Final = 38  # stands in Temp.node only
 EDGE: Final = 39  # passes args to the phis `targets`
 SYMBOL: Final = 40  # a symbol's address
-FRAME: Final = 41  # the address of byte `imm` of the frame
 
 COMPARE_I32: Final = 0x00
 COMPARE_I64: Final = 0x10
@@ -90,9 +89,10 @@ KEEP: Final = 2  # has an effect besides its results
 BARRIER: Final = 4  # nothing moves across it
 ORDERED: Final = 8  # no memory access, and no other such node, moves across it
 CONTRACT: Final = 16
-NO_NANS: Final = 32
+TO_EXEC: Final = 32  # its result goes to EXEC, and it has no defs
 
 NO_OP: Final = Op(4094, "pseudo", PSEUDO, 0, [], [])
+CALL_OP: Final = Op(4093, "call", PSEUDO, CALL, [], [Slot(B64, 2, TAKES_SGPR)])
 NO_TEMPS: Final[list[Temp]] = []
 NO_INTS: Final[list[int]] = []
 
@@ -187,11 +187,16 @@ class Routine:
         self.blocks: list[Block] = []
         self.temps: list[Temp] = []  # by id
         self.constants: dict[int, Temp] = {}
+        self.physicals: dict[int, Temp] = {}
         self.undefined = self.temp(UNDEFINED, NO_NODE)
         self.absent = self.physical(registers.NONE)
         self.exec = [self.physical(registers.EXEC + half) for half in range(target.mask_dwords)]
-        self.frame_base = self.physical(registers.NONE)  # `frame` sets these two once it knows them
-        self.scratch_resource = [self.physical(number) for number in range(4)]
+        self.frame_base = self.absent  # a kernel's frame starts at 0
+        self.scratch_resource = [self.temp(PHYSICAL, NO_NODE, number) for number in range(4)]  # a kernel's may move
+        self.frame_size = 0  # bytes per lane, without the spills
+        self.highest_offsets = [0] * PSEUDO  # that each memory unit's field holds
+        self.is_kernel = False
+        self.moves_stack = False  # it calls, or has dynamic allocas
 
     def temp(self, file: int, node: Node, value: int = registers.NONE) -> Temp:
         made = Temp(len(self.temps), file, value, node)
@@ -199,7 +204,13 @@ class Routine:
         return made
 
     def physical(self, register: int) -> Temp:
-        return self.temp(PHYSICAL, NO_NODE, register)
+        known = self.physicals.get(register)
+        if known is None:
+            known = self.physicals[register] = self.temp(PHYSICAL, NO_NODE, register)
+        return known
+
+    def physical_pair(self, register: int) -> list[Temp]:
+        return [self.physical(register), self.physical(register + 1)]
 
     def constant(self, bits: int) -> Temp:
         bits &= ALL_ONES
@@ -226,6 +237,31 @@ def bit_length(value: int) -> int:
             length += step
         step >>= 1
     return length + value
+
+
+def trailing_ones(value: int) -> int:
+    return bit_length(value & ~(value + 1))
+
+
+def as_signed(dword: int) -> int:
+    return dword - ((dword & SIGN) << 1)
+
+
+def shifted_left(dword: int, count: int) -> int:
+    """Without the wide intermediate that would leave mypyc's fast integers."""
+    return (dword & ALL_ONES >> count) << count
+
+
+def fits_unsigned(temp: Temp, bits: int) -> bool:
+    return (temp.zeros ^ ALL_ONES) >> bits == 0
+
+
+def operand_widths(op: Op, mask_dwords: int) -> list[int]:
+    """For Node.widths."""
+    for slot in op.srcs:
+        if (slot.dwords or mask_dwords) > 1:
+            return [each.dwords or mask_dwords for each in op.srcs]
+    return NO_INTS
 
 
 def is_constant(temp: Temp, bits: int) -> bool:

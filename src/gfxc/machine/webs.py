@@ -142,7 +142,8 @@ class Webs:
             elif flags & isa.CALL:
                 self.calls.append(node)
             for temp in node.defs:
-                self._define(temp, position + 3)
+                if temp.file <= VGPR_SLOT:
+                    self._define(temp, position + 3)
             if len(node.defs) > 1 or node.widths or node.kind == COPY or node.targets or flags & isa.TIED:
                 joinable.append(node)
             elif len(node.args) == 3 and node.args[2].file == VGPR and node.defs:

@@ -1,0 +1,133 @@
+"""Float division: correctly rounded, unless the flags or !fpmath allow less."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from gfxc.ir import opcodes as ir
+from gfxc.ir.types import F16, F32, F64, Type
+from gfxc.ir.values import Value
+from gfxc.lower import floats
+from gfxc.lower.builder import Builder
+from gfxc.lower.context import Context
+from gfxc.lower.conversions import convert_float
+from gfxc.lower.dwords import binary
+from gfxc.lower.masks import compare, mask_logic, select_dword
+from gfxc.machine.ssa import GLUED, KEEP, MASK_XOR, SGPR, SUB, Temp
+from gfxc.target.registers import VCC
+
+_ONE: Final = 0x3F800000
+_DOUBLE_ONE_HIGH: Final = 0x3FF00000
+_TWO_96: Final = 0x6F800000
+_TWO_MINUS_32: Final = 0x2F800000
+_TWO_AND_A_HALF: Final = 0x40200000
+_DENORMAL_MODE_F32: Final = 1 | 4 << 6 | 1 << 11  # hwreg(MODE, 4, 2)
+
+
+def allowed_error(value: Value) -> int:
+    """The bits of !fpmath's float, which order as the floats do; 0 without it."""
+    node = value.attached("fpmath")
+    limit = node.items[0] if node is not None and node.items else None
+    return 0 if limit is None or limit.value is None else limit.value.imm
+
+
+def divide_floats(cx: Context, value: Value, x: list[Temp], y: list[Temp]) -> list[Temp]:
+    b = cx.b
+    type = value.type.scalar
+    working = floats.working_type(cx, type)
+    flags = cx.flags(value)
+    if type is F16 and working is F16 and not flags & ir.AFN:
+        return _divide_halves(b, x[0], y[0])
+    x, y = convert_float(b, x, type, working), convert_float(b, y, type, working)
+    if flags & ir.AFN:
+        quotient = _by_reciprocal(cx, working, x, y)
+    elif type is F32 and allowed_error(value) >= _TWO_AND_A_HALF and not cx.target.has("fract_bug"):
+        quotient = _within_three_ulps(cx, x[0], y[0])
+    else:
+        quotient = _correctly_rounded(cx, working, x, y)
+    return convert_float(b, quotient, working, type)
+
+
+def _by_reciprocal(cx: Context, type: Type, x: list[Temp], y: list[Temp]) -> list[Temp]:
+    inverse = floats.operation(cx, "rcp", type, [y])
+    if type is not F64:
+        if x[0] is cx.b.constant(_ONE if type is F32 else 0x3C00):
+            return inverse
+        return floats.operation(cx, "mul", type, [x, inverse], ir.CONTRACT if cx.options.fast_math else 0)
+    # The double's estimate has only half its bits.
+    negated = floats.negate(cx.b, y, type)
+    for _ in range(2):
+        error = floats.operation(cx, "fma", type, [negated, inverse, [cx.b.zero, cx.b.constant(_DOUBLE_ONE_HIGH)]])
+        inverse = floats.operation(cx, "fma", type, [error, inverse, inverse])
+    quotient = floats.operation(cx, "mul", type, [x, inverse])
+    return floats.operation(
+        cx, "fma", type, [floats.operation(cx, "fma", type, [negated, quotient, x]), inverse, quotient]
+    )
+
+
+def _within_three_ulps(cx: Context, x: Temp, y: Temp) -> list[Temp]:
+    """v_rcp takes and gives no denormals, so its operand is scaled."""
+    b = cx.b
+    if cx.mode.flushes_f32:
+        if x is b.constant(_ONE):
+            return b.instruction("v_rcp_f32", [y])
+        is_huge = floats.compare_floats(cx, ir.F_OGT, floats.absolute(b, [y], F32), [b.constant(_TWO_96)], F32)
+        scale = select_dword(b, is_huge, b.constant(_TWO_MINUS_32), b.constant(_ONE))
+        inverse = b.value("v_rcp_f32", [b.value("v_mul_f32", [y, scale])])
+        return b.instruction("v_mul_f32", [scale, b.value("v_mul_f32", [x, inverse])])
+    inverse = b.value("v_rcp_f32", [b.value("v_frexp_mant_f32", [y])])
+    exponent = b.zero
+    if x is not b.constant(_ONE):
+        inverse = b.value("v_mul_f32", [b.value("v_frexp_mant_f32", [x]), inverse])
+        exponent = b.value("v_frexp_exp_i32_f32", [x])
+    return b.instruction("v_ldexp_f32", [inverse, binary(b, SUB, exponent, b.value("v_frexp_exp_i32_f32", [y]))])
+
+
+def _divide_halves(b: Builder, x: Temp, y: Temp) -> list[Temp]:
+    """One step of refinement in float makes an exact quotient exact, and any other is far from a half's tie."""
+    top, bottom = b.value("v_cvt_f32_f16", [x]), b.value("v_cvt_f32_f16", [y])
+    inverse = b.value("v_rcp_f32", [bottom])
+    quotient = b.value("v_mul_f32", [top, inverse])
+    rest = b.value("v_fma_f32", floats.negate(b, [bottom], F32) + [quotient, top])
+    return b.instruction(
+        "v_div_fixup_f16", [b.value("v_cvt_f16_f32", [b.value("v_fma_f32", [rest, inverse, quotient])]), y, x]
+    )
+
+
+def _correctly_rounded(cx: Context, type: Type, x: list[Temp], y: list[Temp]) -> list[Temp]:
+    b = cx.b
+    size = len(x)
+    suffix = floats.suffix(type)
+    bottom = b.instruction("v_div_scale" + suffix, y + y + x)[:size]
+    scaled = b.instruction("v_div_scale" + suffix, x + y + x)
+    top, was_scaled = scaled[:size], scaled[size:]
+    if type is F64 and cx.target.has("div_scale_flag_bug"):
+        was_scaled = mask_logic(b, MASK_XOR, compare(b, ir.EQ, top[1], x[1]), compare(b, ir.EQ, bottom[1], y[1]))
+    inverse = b.instruction("v_rcp" + suffix, bottom)
+    negated = floats.negate(b, bottom, type)
+    one = [b.constant(_ONE)] if type is F32 else [b.zero, b.constant(_DOUBLE_ONE_HIGH)]
+    # The remainders may be denormal. Where the mode flushes them it is changed, and nothing else runs meanwhile.
+    glue = GLUED if type is F32 and cx.mode.denormals_f32 != 3 else 0
+    if glue:
+        _set_denormals(cx, 3, GLUED)
+    for _ in range(size):
+        error = b.pinned("v_fma" + suffix, negated + inverse + one, 0, glue).defs
+        inverse = b.pinned("v_fma" + suffix, error + inverse + inverse, 0, glue).defs
+    quotient = b.pinned("v_mul" + suffix, top + inverse, 0, glue).defs
+    rest = b.pinned("v_fma" + suffix, negated + quotient + top, 0, glue).defs
+    if type is F32:
+        quotient = b.pinned("v_fma_f32", rest + inverse + quotient, 0, glue).defs
+        rest = b.pinned("v_fma_f32", negated + quotient + top, 0, glue).defs
+    if glue:
+        _set_denormals(cx, cx.mode.denormals_f32, 0)
+    flag = b.copy_to_registers(was_scaled, SGPR, VCC, GLUED)
+    result = b.pinned("v_div_fmas" + suffix, rest + inverse + quotient + flag).defs
+    return b.instruction("v_div_fixup" + suffix, result + y + x)
+
+
+def _set_denormals(cx: Context, mode: int, glue: int) -> None:
+    b = cx.b
+    if b.has("s_denorm_mode"):
+        b.pinned("s_denorm_mode", [], mode | cx.mode.denormals_f16_f64 << 2, KEEP | glue)
+    else:
+        b.pinned("s_setreg_imm32_b32", [b.constant(mode)], _DENORMAL_MODE_F32, KEEP | glue)

@@ -1,0 +1,102 @@
+"""Addresses of LDS variables.
+
+A function has one body for all kernels, so the variables that functions use come first, at the same addresses in
+every kernel that calls any. Variables of no size stand for the dynamic LDS, which follows the rest.
+"""
+
+from __future__ import annotations
+
+from gfxc.ir import opcodes as ir
+from gfxc.ir.types import align_up
+from gfxc.ir.values import GlobalVariable, Module, Value
+from gfxc.lower.survey import Survey
+
+
+class LdsLayout:
+    def __init__(self) -> None:
+        self.addresses: dict[Value, int] = {}
+        self.size = 0
+        self.dynamic: list[GlobalVariable] = []
+
+    def copy(self) -> LdsLayout:
+        other = LdsLayout()
+        other.addresses = self.addresses.copy()
+        other.size = self.size
+        other.dynamic = self.dynamic.copy()
+        return other
+
+    def add(self, module: Module, variables: list[GlobalVariable]) -> None:
+        for variable in sorted(variables, key=_loosest_last):
+            initializer = variable.initializer
+            if initializer is not None and initializer.op != ir.UNDEF and initializer.op != ir.POISON:
+                raise module.error(variable.position, f"@{variable.name} is in LDS, which cannot have an initial value")
+            if variable in self.addresses:
+                continue
+            self.addresses[variable] = align_up(self.size, _align(variable))
+            if variable.value_type.size:
+                self.size = self.addresses[variable] + variable.value_type.size
+            else:
+                self.dynamic.append(variable)
+
+    def place_dynamic(self, least: int) -> None:
+        """The runtime puts dynamic LDS right after the size that the kernel declares."""
+        self.size = max(self.size, least)
+        if self.dynamic:
+            self.size = align_up(self.size, max([_align(variable) for variable in self.dynamic]))
+        for variable in self.dynamic:
+            self.addresses[variable] = self.size
+
+
+def _align(variable: GlobalVariable) -> int:
+    """Arrays get the alignment that the widest access wants."""
+    size = variable.value_type.size
+    return max(variable.align or variable.value_type.align, min(size & -size, 16))
+
+
+def _loosest_last(variable: GlobalVariable) -> int:
+    return -_align(variable)
+
+
+def lay_out_lds(module: Module, surveys: list[Survey]) -> list[LdsLayout]:
+    """One for each function."""
+    shared = LdsLayout()
+    for survey in surveys:
+        if not survey.function.is_kernel:
+            shared.add(module, survey.lds_variables)
+    reach = _reach_shared(surveys)
+    layouts: list[LdsLayout] = []
+    for survey in surveys:
+        layout = shared
+        if survey.function.is_kernel:
+            layout = shared.copy() if survey.function in reach else LdsLayout()
+            layout.add(module, survey.lds_variables)
+        layouts.append(layout)
+    agreeing = [layout for index, layout in enumerate(layouts) if shared.dynamic and surveys[index].function in reach]
+    for layout in layouts:
+        layout.place_dynamic(0)
+    # Functions that use dynamic LDS need it at one address in all their kernels.
+    common = max([layout.size for layout in agreeing] or [0])
+    for layout in agreeing:
+        common = align_up(common, max([_align(variable) for variable in layout.dynamic]))
+    for layout in agreeing:
+        layout.place_dynamic(common)
+    return layouts
+
+
+def _reach_shared(surveys: list[Survey]) -> set[Value]:
+    """The functions and kernels that may run code which uses the shared variables."""
+    callers: dict[Value, list[Value]] = {}
+    work: list[Value] = []
+    for survey in surveys:
+        for callee in survey.callees:
+            callers.setdefault(callee, []).append(survey.function)
+        calls_out = survey.calls_unknown or any([not callee.body for callee in survey.callees])
+        if calls_out or (survey.lds_variables and not survey.function.is_kernel):
+            work.append(survey.function)
+    reach = set(work)
+    while work:
+        for caller in callers.get(work.pop(), []):
+            if caller not in reach:
+                reach.add(caller)
+                work.append(caller)
+    return reach

@@ -1,0 +1,49 @@
+"""From a module of IR to a program of machine code."""
+
+from __future__ import annotations
+
+from gfxc.binary.program import CompiledFunction, Program
+from gfxc.errors import Error
+from gfxc.ir.values import Module, Value
+from gfxc.lower.calls import Callee
+from gfxc.lower.data import describe_symbol, lower_variables
+from gfxc.lower.function import compile_function
+from gfxc.lower.lds import lay_out_lds
+from gfxc.lower.survey import Survey
+from gfxc.opt.pipeline import prepare_module
+from gfxc.options import Options
+from gfxc.target.processors import Target
+
+
+def compile_module(module: Module, target: Target, options: Options) -> Program:
+    if module.assembly.strip():
+        raise Error("module-level assembly is not supported", module.file)
+    prepare_module(module, target, options.opt_level)
+    program = Program(target)
+    lower_variables(module, program)
+    surveys = [Survey(each) for each in module.functions if each.body and each.linkage != "available_externally"]
+    layouts = lay_out_lds(module, surveys)
+    callees: dict[Value, Callee] = {}
+    compiled: dict[int, CompiledFunction] = {}
+    for index in _callees_first(surveys):
+        compiled[index] = compile_function(module, surveys[index], layouts[index], callees, target, options)
+        describe_symbol(compiled[index], surveys[index].function)
+    program.functions = [compiled[index] for index in range(len(surveys))]
+    return program
+
+
+def _callees_first(surveys: list[Survey]) -> list[int]:
+    """So that a caller knows which registers and inputs its callees use, but for those that lead back to it."""
+    numbers: dict[Value, int] = {survey.function: index for index, survey in enumerate(surveys)}
+    seen = [False] * len(surveys)
+    order: list[int] = []
+    stack = list(range(len(surveys) - 1, -1, -1))
+    while stack:
+        index = stack.pop()
+        if index < 0:
+            order.append(~index)
+        elif not seen[index]:
+            seen[index] = True
+            stack.append(~index)
+            stack.extend([numbers[callee] for callee in surveys[index].callees if callee in numbers])
+    return order

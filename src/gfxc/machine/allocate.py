@@ -1,0 +1,181 @@
+"""Schedules a routine within the registers that its occupancy allows, spills what cannot fit, and colours the rest."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from gfxc.machine.colour import IN_ORDER, WIDE_FIRST, Colouring
+from gfxc.machine.convention import FRAME_POINTER, RESULT_VGPRS, SPARE_SGPRS, STACK_POINTER, is_preserved
+from gfxc.machine.liveness import compute_liveness, count_in_file
+from gfxc.machine.schedule import Scheduler
+from gfxc.machine.spill import spill
+from gfxc.machine.ssa import SGPR, SGPR_SLOT, VGPR, VGPR_SLOT, Routine
+from gfxc.machine.webs import Webs
+from gfxc.target import occupancy
+from gfxc.target.processors import ANY, ON
+from gfxc.target.registers import NONE, VGPR0
+
+_SPARES: Final = 2  # of each file, for copies that need a register on the way
+_FRAGMENTS: Final = 2  # registers that tuples' alignment is likely to waste
+_VOLATILE_VGPRS: Final = 40  # a function can use these without saving any
+_UNLIMITED: Final = 1 << 20
+
+
+class Budget:
+    """Code must leave room for `least_waves` on a SIMD, and gains nothing from more than `most_waves`."""
+
+    def __init__(self, least_waves: int, most_waves: int) -> None:
+        self.least_waves = least_waves
+        self.most_waves = most_waves
+
+
+class Assignment:
+    def __init__(self, webs: Webs) -> None:
+        self.webs = webs
+        self.spare_sgpr = NONE
+        self.spare_vgpr = NONE
+        self.sgpr_spills = 0  # slots, which are lanes of `lane_vgprs`
+        self.saved_sgprs: list[int] = []  # those of the caller, in the lanes after the slots
+        self.lane_vgprs: list[int] = []
+        self.agpr_slots = 0  # the first VGPR slots; the rest are in scratch
+        self.vgpr_spills = 0
+
+
+class Allocator:
+    """Call `spill` and `colour` in turn until `colour` succeeds."""
+
+    def __init__(self, routine: Routine, budget: Budget, opt_level: int) -> None:
+        target = routine.target
+        self.routine = routine
+        self.target = target
+        self.follows_convention = routine.moves_stack or not routine.is_kernel
+        total = occupancy.max_vgprs(target, budget.least_waves)
+        self.limits = [occupancy.max_sgprs(target, budget.least_waves), min(total, 256)]
+        self.agprs = 0
+        if target.has("agprs") and not self.follows_convention:
+            self.agprs = total - self.limits[VGPR] if target.has("unified_agprs") else total
+        self.slack = [0, 0]
+        self.is_tight = [routine.moves_stack, routine.moves_stack]
+        self.has_slots = False
+        self.overflows_agprs = False
+        self.assignment: Assignment | None = None
+        compute_liveness(routine)
+        self.vgpr_goal = self._schedule(budget, opt_level)
+
+    def _schedule(self, budget: Budget, opt_level: int) -> int:
+        """Returns the most VGPRs that keep the occupancy which it aimed at."""
+        target = self.target
+        scheduler = Scheduler(self.routine)
+        best = min(occupancy.max_vgprs(target, budget.most_waves), self.limits[VGPR])
+        peak = scheduler.reduce_pressure(best - _FRAGMENTS if opt_level else _UNLIMITED)
+        if peak > self.limits[VGPR]:
+            self.is_tight[VGPR] = True
+        waves = max(min(occupancy.waves_for_vgprs(target, peak), budget.most_waves), budget.least_waves)
+        goal = min(occupancy.max_vgprs(target, waves), self.limits[VGPR])
+        if not self.routine.is_kernel:
+            goal = min(goal, max(peak, _VOLATILE_VGPRS))
+        if opt_level:
+            sgprs = occupancy.max_sgprs(target, waves) if self.routine.is_kernel else STACK_POINTER
+            scheduler.hide_latency(goal - _FRAGMENTS - goal // 16, sgprs - 4 * _FRAGMENTS)
+        return goal
+
+    def needs_scratch(self) -> bool:
+        routine = self.routine
+        in_scratch = self.has_slots and (not self.agprs or self.overflows_agprs)
+        return routine.frame_size > 0 or self.follows_convention or in_scratch
+
+    def _reserved_sgprs(self) -> list[int]:
+        reserved = [STACK_POINTER, FRAME_POINTER, SPARE_SGPRS, SPARE_SGPRS + 1] if self.follows_convention else []
+        if self.needs_scratch() and self.target.has("scratch_descriptor"):
+            reserved.extend([temp.value for temp in self.routine.scratch_resource])
+        return reserved
+
+    def spill(self) -> bool:
+        """False if no amount of spilling helps."""
+        routine = self.routine
+        if self.slack[SGPR] >= self.limits[SGPR] or self.slack[VGPR] >= self.limits[VGPR]:
+            return False
+        if self.is_tight[SGPR]:
+            spill(routine, SGPR, self.limits[SGPR], self.slack[SGPR] + len(self._reserved_sgprs()) + _SPARES)
+        if self.is_tight[VGPR]:
+            lanes = occupancy.divide_up(count_in_file(routine.temps, SGPR_SLOT), self.target.wave_size)
+            spill(routine, VGPR, self.limits[VGPR], self.slack[VGPR] + min(lanes, 4) + _SPARES)
+            self.has_slots = count_in_file(routine.temps, VGPR_SLOT) > 0
+        return True
+
+    def _tighten(self, file: int) -> bool:
+        if self.is_tight[file]:
+            self.slack[file] = 2 * self.slack[file] + _FRAGMENTS
+        self.is_tight[file] = True
+        return False
+
+    def colour(self) -> bool:
+        replays = self.target.xnack == ANY or self.target.xnack == ON
+        assignment = Assignment(Webs(self.routine, replays and not self.is_tight[VGPR] and not self.is_tight[SGPR]))
+        if not self._colour_sgprs(assignment):
+            return self._tighten(SGPR)
+        if self.has_slots:
+            assignment.vgpr_spills = self._count_slots(assignment.webs, VGPR_SLOT)
+            assignment.agpr_slots = min(self.agprs, assignment.vgpr_spills)
+            if assignment.vgpr_spills > self.agprs and not self.needs_scratch():
+                self.overflows_agprs = True
+                return False
+        if not self._colour_vgprs(assignment):
+            return self._tighten(VGPR)
+        self.assignment = assignment
+        return True
+
+    def _count_slots(self, webs: Webs, file: int) -> int:
+        colouring = Colouring(webs, file, _UNLIMITED, [])
+        colouring.run(IN_ORDER)
+        return colouring.count
+
+    def _best_colouring(self, webs: Webs, file: int, limit: int, reserved: list[int], goal: int) -> Colouring | None:
+        base = VGPR0 if file == VGPR else 0
+        if not self.routine.is_kernel and not webs.calls:
+            preserved = [register for register in range(limit) if is_preserved(base + register)]
+            colouring = Colouring(webs, file, limit, reserved + preserved)
+            if colouring.run(WIDE_FIRST):
+                return colouring
+        colouring = Colouring(webs, file, limit, reserved)
+        fits = colouring.run(WIDE_FIRST)
+        if fits and colouring.count <= goal:
+            return colouring
+        other = Colouring(webs, file, colouring.count - 1 if fits else limit, reserved)
+        if other.run(IN_ORDER):
+            return other
+        colouring = Colouring(webs, file, limit, reserved)
+        return colouring if fits and colouring.run(WIDE_FIRST) else None
+
+    def _colour_sgprs(self, assignment: Assignment) -> bool:
+        reserved = self._reserved_sgprs()
+        limit = self.limits[SGPR] - (0 if self.follows_convention else _SPARES)
+        colouring = self._best_colouring(assignment.webs, SGPR, limit, reserved, limit)
+        if colouring is None:
+            return False
+        assignment.spare_sgpr = (
+            SPARE_SGPRS if self.follows_convention else max([colouring.count, *[each + 1 for each in reserved]])
+        )
+        if self.is_tight[SGPR]:
+            assignment.sgpr_spills = self._count_slots(assignment.webs, SGPR_SLOT)
+        if not self.routine.is_kernel:
+            assignment.saved_sgprs = [each for each in colouring.taken() if is_preserved(each)]
+            if self.routine.moves_stack:
+                assignment.saved_sgprs.append(FRAME_POINTER)
+        return True
+
+    def _colour_vgprs(self, assignment: Assignment) -> bool:
+        lanes = assignment.sgpr_spills + len(assignment.saved_sgprs)
+        reserved: list[int] = []
+        register = RESULT_VGPRS if self.follows_convention else 3
+        while len(reserved) * self.target.wave_size < lanes:
+            if is_preserved(VGPR0 + register) or not assignment.webs.calls:
+                reserved.append(register)
+            register += 1
+        assignment.lane_vgprs = [VGPR0 + each for each in reserved]
+        limit = self.limits[VGPR] - (_SPARES if self.has_slots else 0)
+        colouring = self._best_colouring(assignment.webs, VGPR, limit, reserved, self.vgpr_goal)
+        if colouring is None or (reserved and reserved[-1] >= limit):
+            return False
+        assignment.spare_vgpr = VGPR0 + max([colouring.count, *[each + 1 for each in reserved]])
+        return True
