@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from gfxc.binary.encoding_formats import formats_of
+from gfxc.binary.program import KERNARG_PTR
 from gfxc.ir import opcodes as ir
 from gfxc.ir import types
 from gfxc.ir.values import Value
@@ -241,8 +242,16 @@ def aperture(cx: Context, space: int) -> Temp:
     b = cx.b
     if cx.target.has("aperture_registers"):
         return b.instruction("s_mov_b64", b.routine.physical_pair(_APERTURE_REGISTERS[space]))[1]
-    implicit = cx.inputs.scalar(IMPLICIT_ARGUMENTS)
-    return b.instruction("s_load_dword", implicit + [b.routine.absent], _APERTURE_OFFSETS[space], INVARIANT)[0]
+    address = operands(cx, SMEM, types.CONSTANT, implicit_arguments(cx), _APERTURE_OFFSETS[space])
+    return b.instruction("s_load_dword", address.args, address.offset, INVARIANT)[0]
+
+
+def implicit_arguments(cx: Context) -> Pointer:
+    inputs = cx.inputs
+    if not cx.function.is_kernel:
+        return Pointer(inputs.scalar(IMPLICIT_ARGUMENTS), None, 0)
+    inputs.needed |= IMPLICIT_ARGUMENTS
+    return Pointer(inputs.scalar(KERNARG_PTR), None, inputs.kernargs.implicit_offset)
 
 
 def cast_space(cx: Context, pointer: list[Temp], source: int, result: int, may_be_null: bool) -> list[Temp]:

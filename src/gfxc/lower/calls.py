@@ -11,12 +11,12 @@ from gfxc.ir import types
 from gfxc.ir.types import I1, I32, Type, align_up
 from gfxc.ir.values import NO_ATTRIBUTES, Attributes, Call, Function, Value
 from gfxc.lower import layout, stack, wide
-from gfxc.lower.addresses import frame_address
+from gfxc.lower.addresses import frame_address, implicit_arguments
 from gfxc.lower.builder import Builder
 from gfxc.lower.context import Context, Pointer
 from gfxc.lower.divergence import DIVERGENT
 from gfxc.lower.dwords import limit
-from gfxc.lower.inputs import PACKED_IDS_VGPR, PASSED_IN, WORKITEM_IDS
+from gfxc.lower.inputs import IMPLICIT_ARGUMENTS, PACKED_IDS_VGPR, PASSED_IN, WORKITEM_IDS
 from gfxc.lower.memory import Place
 from gfxc.machine.convention import ARGUMENT_VGPRS, RESULT_VGPRS, RETURN_ADDRESS, volatile_registers
 from gfxc.machine.ssa import (
@@ -283,7 +283,7 @@ class Linkage:
                 places.extend([(SGPR, number) for number in range(4)])
         for flag, (first, count) in PASSED_IN.items():
             if wanted & flag:
-                passed = cx.inputs.scalar(flag)
+                passed = implicit_arguments(cx).summed(cx.b) if flag == IMPLICIT_ARGUMENTS else cx.inputs.scalar(flag)
                 if count == 2 or not cx.target.has("ids_in_ttmp"):
                     temps.extend(passed)
                     places.extend([(SGPR, first + index) for index in range(count)])

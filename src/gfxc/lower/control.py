@@ -73,7 +73,8 @@ class ControlFlow:
     def _make_blocks(self) -> None:
         for source in self.body:
             # After a masked branch, the next block's guard is part of that branch.
-            follows = len(source.predecessors) == 1 and source.predecessors[0].index == source.index - 1
+            before = self.body[source.index - 1]
+            follows = source.predecessors == [before] and (before.loop is None or before.loop.latch is not before)
             has_guard = self.deferred[source.index] and not (follows and self.cx.divergence.masked[source.index - 1])
             door = self._new_block(source)
             self.doors.append(door)

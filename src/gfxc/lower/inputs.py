@@ -9,7 +9,6 @@ from gfxc.binary.descriptor import input_sgpr
 from gfxc.binary.program import Kernel
 from gfxc.ir.values import Function
 from gfxc.ir.workgroup import workgroup_limits
-from gfxc.lower import wide
 from gfxc.lower.builder import Builder
 from gfxc.lower.dwords import binary, field, limit, with_constant
 from gfxc.lower.kernargs import kernarg_layout
@@ -69,8 +68,6 @@ class Inputs:
 
     def scalar(self, flag: int) -> list[Temp]:
         self.needed |= flag
-        if self.is_kernel and flag == IMPLICIT_ARGUMENTS:
-            return wide.add(self.b, self.scalar(flags.KERNARG_PTR), self.b.constants(self.kernargs.implicit_offset, 2))
         if flags.WORKGROUP_ID_X <= flag <= flags.WORKGROUP_ID_Z and self.b.target.has("ids_in_ttmp"):
             return [self._id_from_ttmp(flag)]
         if flag not in self.known:

@@ -6,7 +6,7 @@ from gfxc.ir import opcodes as ir
 from gfxc.ir import types
 from gfxc.ir.values import Call, Value
 from gfxc.lower import layout, memory, vectors, wide
-from gfxc.lower.addresses import step_pointer
+from gfxc.lower.addresses import implicit_arguments, step_pointer
 from gfxc.lower.calls import Linkage, load_kernel_arguments
 from gfxc.lower.context import Context
 from gfxc.lower.control import ControlFlow
@@ -34,6 +34,9 @@ def lower_body(cx: Context, linkage: Linkage) -> None:
                 cx.keep_for_exits(value)
             elif op == ir.BITCAST and value.type.kind == types.POINTER and value.args[0].type is value.type:
                 cx.pointers[value.id] = cx.pointer(value.args[0])
+                cx.keep_for_exits(value)
+            elif isinstance(value, Call) and value.intrinsic == "amdgcn.implicitarg.ptr":
+                cx.pointers[value.id] = implicit_arguments(cx)
                 cx.keep_for_exits(value)
             elif op == ir.RET:
                 linkage.leave(value)

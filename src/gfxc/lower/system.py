@@ -11,7 +11,6 @@ from gfxc.ir.values import Call
 from gfxc.lower import stack
 from gfxc.lower.addresses import aperture
 from gfxc.lower.context import Context
-from gfxc.lower.inputs import IMPLICIT_ARGUMENTS
 from gfxc.lower.masks import compare, mask_to_bit
 from gfxc.machine import memory_model
 from gfxc.machine.ssa import KEEP, MACHINE, NO_TEMPS, ORDERED, Temp
@@ -24,7 +23,6 @@ SCALAR_INPUTS: Final = {
     "amdgcn.queue.ptr": flags.QUEUE_PTR,
     "amdgcn.dispatch.id": flags.DISPATCH_ID,
     "amdgcn.kernarg.segment.ptr": flags.KERNARG_PTR,
-    "amdgcn.implicitarg.ptr": IMPLICIT_ARGUMENTS,
 }
 _WORKGROUP_BARRIER: Final = -1
 
