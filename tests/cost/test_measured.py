@@ -2,6 +2,7 @@ import pytest
 
 import gfxc
 from gfxc.cost.measured import Measurer
+from gfxc.cost.probe import Probe
 from gfxc.ir.source import load_module
 
 ARGUMENTS = "i32 %i, i32 %j, i1 %c, i1 %d, float %f, <17 x float> %v, <4 x half> %h, <8 x i8> %b, ptr addrspace(1) %p"
@@ -63,6 +64,15 @@ def test_what_has_no_price():
     call, refused, ret = rows("call void @g()\nva_arg ptr addrspace(1) %p, i32")
     assert [row.costs["measured"] for row in (call, refused, ret)] == [None, None, None]
     assert [bool(row.note) for row in (call, refused, ret)] == [False, True, False]
+
+
+def test_a_buffers_resource_and_scalar_offset_are_uniform():
+    store = "call void @llvm.amdgcn.raw.buffer.store(<4 x float> %x, <4 x i32> %r, i32 %v, i32 %s, i32 0)"
+    text = f"define void @f(<4 x float> %x, <4 x i32> %r, i32 %v, i32 %s) {{\n{store}\nret void\n}}"
+    module, _ = load_module(text, mcpu="gfx900")
+    function = module.functions[0]
+    arguments = Probe(module, function, function.body[0].instructions[0]).function.arguments
+    assert [argument.attributes.has("inreg") for argument in arguments] == [False, True, False, True]
 
 
 def test_a_shape_is_measured_once():

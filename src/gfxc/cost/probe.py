@@ -123,8 +123,7 @@ def _must_be_scalar(instruction: Value, index: int) -> bool:
     """A buffer's resource and scalar offset, which would need a loop over lanes otherwise."""
     if not isinstance(instruction, Call) or ".buffer." not in instruction.intrinsic:
         return False
-    type = instruction.args[index].type
-    if "make" in instruction.intrinsic or type.space == types.BUFFER_RESOURCE:
+    if "make" in instruction.intrinsic:
         return True
-    is_resource = ".ptr." not in instruction.intrinsic and type.kind == VECTOR and type.bits == 128
-    return is_resource or index == len(instruction.args) - 3
+    wide = [place for place, operand in enumerate(instruction.args) if operand.type.bits == 128]
+    return index in wide[-1:] or index == len(instruction.args) - 3  # data may come before the resource
