@@ -89,7 +89,7 @@ define void @atomics(ptr %p) {
   ret void
 }
 
-attributes #0 = { nounwind memory(read, argmem: readwrite) "amdgpu-flat-work-group-size"="1,64" "flag" }
+attributes #0 = { nounwind memory(read, argmem: readwrite) "amdgpu-flat-work-group-size"="64,64" "flag" }
 attributes #1 = { convergent }
 
 !llvm.module.flags = !{!6}

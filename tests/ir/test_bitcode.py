@@ -14,6 +14,8 @@ from gfxc.ir.verifier import verify_module
 
 pytestmark = needs_llvm
 HERE = Path(__file__).parent
+DEBUG = (HERE / "debug.ll").read_text()
+KEPT = "define amdgpu_kernel void @k() { call i32 @twice(i32 1) ret void }\n"
 
 
 @pytest.fixture
@@ -46,9 +48,12 @@ def test_a_sample_of_real_files(assemble, tmp_path):
 
 
 def test_debug_information_gives_places(assemble):
-    module = read_bitcode(assemble((HERE / "debug.ll").read_text()), "in.bc")
+    module = read_bitcode(assemble(DEBUG), "in.bc")
     places = [source_place(value) for value in module.functions[0].body[0].instructions]
     assert places == [("twice.c", 12, 5), ("twice.c", 12, 5), ("", 0, 0)]
+    linked = link_modules([parse_module("", "empty.ll"), Bitcode(assemble(KEPT + DEBUG), "in.bc")])
+    error = linked.error(linked.functions[1].body[0].instructions[0].position, "why")
+    assert str(error) == "in.bc: error: in 'twice': why (from twice.c:12:5)"
 
 
 def test_the_wrapper_is_removed(assemble):

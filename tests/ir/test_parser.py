@@ -126,7 +126,9 @@ def test_invoke_is_a_call_that_returns():
 
 
 def test_debug_information_gives_places():
-    add, _, ret = read((HERE / "debug.ll").read_text()).functions[0].body[0].instructions
+    module = read((HERE / "debug.ll").read_text())
+    add, _, ret = module.functions[0].body[0].instructions
+    assert str(module.error(add.position, "why")) == "in.ll:3:3: error: why (from twice.c:12:5)"
     assert source_place(add) == ("twice.c", 12, 5)
     assert source_place(ret) == ("", 0, 0)
 

@@ -44,10 +44,6 @@ _VISIBILITIES: Final = ["default", "hidden", "protected"]
 _LONGEST_RECORD: Final = 20
 
 
-def is_bitcode(data: bytes) -> bool:
-    return data.startswith((_MAGIC, _WRAPPER_MAGIC))
-
-
 def read_bitcode(data: bytes, file: str) -> Module:
     """The result is well formed only once `verify_module` accepts it."""
     bitcode = Bitcode(data, file)
@@ -69,6 +65,7 @@ class Bitcode:
     def __init__(self, data: bytes, file: str) -> None:
         self.module = Module(file, "")
         self.module.places = [""]
+        self.position_limit = len(data) * 8  # each position costs some bits
         self.unread: dict[Global, int] = {}  # the number of an initializer, or an index in `_bodies`
         self._tables = Tables(self.module)
         self._bodies: list[Bitstream] = []

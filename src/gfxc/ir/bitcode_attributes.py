@@ -6,7 +6,7 @@ from typing import Final, final
 
 from gfxc.ir import build
 from gfxc.ir.bitstream import END_OF_BLOCK, Bitstream, corrupt, signed, text, wide
-from gfxc.ir.spelling import ATTRIBUTE_NAMES, ATTRIBUTES
+from gfxc.ir.spelling import ATTRIBUTE_NAMES, ATTRIBUTES, FLOAT_CLASSES, mask_names
 from gfxc.ir.types import Type
 from gfxc.ir.upgrade import upgrade_function_attributes
 from gfxc.ir.values import NO_ATTRIBUTES, Attributes
@@ -29,10 +29,6 @@ _LOCATIONS: Final = [
     ["argmem", "inaccessiblemem", "errnomem", "", "target_mem0", "target_mem1"],
 ]
 _DENORMAL_MODES: Final = ["ieee", "preservesign", "positivezero", "dynamic"]
-_CLASSES: Final = {
-    "all": 0x3FF, "nan": 3, "snan": 1, "qnan": 2, "inf": 0x204, "ninf": 4, "pinf": 0x200, "zero": 0x60, "nzero": 0x20,
-    "pzero": 0x40, "sub": 0x90, "nsub": 0x10, "psub": 0x80, "norm": 0x108, "nnorm": 8, "pnorm": 0x100,
-}  # fmt: skip
 _CAPTURES: Final = {"address": 3, "address_is_null": 1, "provenance": 12, "read_provenance": 4}
 _PLAIN_NUMBERS: Final = ("dereferenceable", "dereferenceable_or_null", "alignstack")
 
@@ -115,7 +111,7 @@ class AttributeTable:
             at += 1
         elif form == _RANGE:
             low, high, end = read_range(record, at + 1, record[at])
-            argument = f"i{record[at]} {low}, {high}"
+            argument = build.range_text(build.checked_int(record[at]), low, high)
             at = end
         elif form == _RANGES:
             ranges: list[str] = []
@@ -137,15 +133,12 @@ class AttributeTable:
 
 
 def read_range(record: list[int], at: int, bits: int) -> tuple[int, int, int]:
-    """The two signed bounds, and the index after them."""
-    half = 1 << (build.checked_int(bits).bits - 1)
+    """The two bounds, and the index after them."""
     if bits <= 64:
         return signed(record[at]), signed(record[at + 1]), at + 2
     middle = at + 1 + (record[at] & 0xFFFFFFFF)
     end = middle + (record[at] >> 32)
-    low = wide(record[at + 1 : middle])
-    high = wide(record[middle:end])
-    return (low ^ half) - half, (high ^ half) - half, end
+    return wide(record[at + 1 : middle]), wide(record[middle:end]), end
 
 
 def _number_text(key: str, number: int) -> str | None:
@@ -157,10 +150,10 @@ def _number_text(key: str, number: int) -> str | None:
     if key == "memory":
         return _memory_text(number)
     if key == "nofpclass":
-        return " ".join(_mask_names(number, _CLASSES))
+        return " ".join(mask_names(number, FLOAT_CLASSES))
     if key == "captures":
-        other = _mask_names(number >> 4, _CAPTURES)
-        returned = _mask_names(number & 15, _CAPTURES)
+        other = mask_names(number >> 4, _CAPTURES)
+        returned = mask_names(number & 15, _CAPTURES)
         if other == returned:
             return ", ".join(other) or "none"
         return ", ".join([*other, "ret: " + (", ".join(returned) or "none")])
@@ -171,15 +164,6 @@ def _number_text(key: str, number: int) -> str | None:
             return general
         return f"float: {single}" if general == "ieee" else f"{general}, float: {single}"
     return "" if key == "uwtable" else None
-
-
-def _mask_names(mask: int, names: dict[str, int]) -> list[str]:
-    found: list[str] = []
-    for name, bits in names.items():
-        if mask & bits == bits:
-            found.append(name)
-            mask &= ~bits
-    return found
 
 
 def _memory_text(number: int) -> str:

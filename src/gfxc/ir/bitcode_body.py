@@ -76,6 +76,7 @@ class Tables:
     """What a module's records define, and its functions refer to by number."""
 
     def __init__(self, module: Module) -> None:
+        self.places = module.places
         self.types: list[Type] = []
         self.values = ValueTable(self.types)
         self.attributes = AttributeTable(self.types)
@@ -152,6 +153,8 @@ class BodyReader:
             if self.location is not None:
                 last = self.instructions[-1]
                 last.metadata = (last.metadata or {}) | {"dbg": self.location}
+                last.position = len(self.tables.places)  # one of its own, so that an error can find its location
+                self.tables.places.append(self.function.name)
             return
         if code == _BUNDLE or _FIRST_DEBUG_RECORD <= code <= _LAST_DEBUG_RECORD:
             return

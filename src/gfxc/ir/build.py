@@ -230,6 +230,12 @@ def resolve_forward(users: list[Value]) -> None:
                 args[index] = args[index].args[0]
 
 
+def range_text(type: Type, low: int, high: int) -> str:
+    """The argument of a range attribute, whose bounds are signed."""
+    half = 1 << (type.bits - 1)
+    return f"{type_text(type)} {(low + half) % (2 * half) - half}, {(high + half) % (2 * half) - half}"
+
+
 def unnamed_global(ordinal: int) -> str:
     return f"__unnamed_{ordinal}"
 

@@ -22,7 +22,7 @@ _WEAK: Final = 3
 
 
 def link_modules(inputs: list[Module | Bitcode]) -> Module:
-    """The inputs are used up. The result is well formed only once `verify_module` accepts it."""
+    """Each `Module` is from text. The inputs are used up, and the result still needs `verify_module`."""
     return _Linker(inputs).link()
 
 
@@ -50,8 +50,7 @@ class _Linker:
         position = 0
         for source in sources:
             self.inputs.append(_Input(source, position))
-            module = self.inputs[-1].module
-            position += len(module.source) + len(module.places) + 1
+            position += source.position_limit if isinstance(source, Bitcode) else len(source.source) + 1
         self.symbols: dict[str, Global] = {}
         self.homes: dict[Global, _Input] = {}
         self.kept: dict[Global, bool] = {}  # whether each is a root

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Final, final
 
 from gfxc.ir import build
+from gfxc.ir.parse_numbers import integer
 from gfxc.ir.parse_types import TypeParser
-from gfxc.ir.scanner import CLOSE, CLOSE_CURLY, EQUALS, HASH, OPEN, OPEN_CURLY, QUOTE, is_digit, is_lower
-from gfxc.ir.spelling import ATTRIBUTES, CONVENTIONS, TYPE_ATTRIBUTES, convention_name
+from gfxc.ir.scanner import CLOSE, CLOSE_CURLY, COMMA, EQUALS, HASH, OPEN, OPEN_CURLY, QUOTE, is_digit, is_lower
+from gfxc.ir.spelling import ATTRIBUTES, CONVENTIONS, FLOAT_CLASSES, TYPE_ATTRIBUTES, convention_name, mask_names
 from gfxc.ir.upgrade import upgrade_function_attributes
 from gfxc.ir.values import NO_ATTRIBUTES, Attributes
 
@@ -119,6 +120,26 @@ class AttributeParser:
         scanner.skip(word)
         return word
 
+    def _range(self) -> str:
+        scanner = self.scanner
+        scanner.expect(OPEN)
+        if scanner.char != ord("i"):
+            raise scanner.expected("an integer type")
+        type = self.types.type()
+        low = integer(scanner, type)
+        scanner.expect(COMMA)
+        high = integer(scanner, type)
+        scanner.expect(CLOSE)
+        return build.range_text(type, low, high)
+
+    def _float_classes(self) -> str:
+        scanner = self.scanner
+        scanner.expect(OPEN)
+        mask = scanner.number() if is_digit(scanner.char) else 0
+        while not scanner.accept(CLOSE):
+            mask |= scanner.keyword(FLOAT_CLASSES, "a class of floats")
+        return " ".join(mask_names(mask, FLOAT_CLASSES))
+
     def _argument(self, key: str, attributes: Attributes) -> None:
         scanner = self.scanner
         argument = ""
@@ -139,6 +160,10 @@ class AttributeParser:
             if scanner.accept(OPEN):
                 attributes.type = self.types.type()
                 scanner.expect(CLOSE)
+        elif key == "range":
+            argument = self._range()
+        elif key == "nofpclass":
+            argument = self._float_classes()
         elif key == "nocapture":
             key, argument = "captures", "none"
         elif scanner.char == OPEN:

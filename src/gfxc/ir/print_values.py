@@ -7,7 +7,15 @@ from typing import Final
 from gfxc.ir import floats, types
 from gfxc.ir import opcodes as ir
 from gfxc.ir.quoting import name_text, quoted, quoted_bytes
-from gfxc.ir.spelling import ATTRIBUTES, FLAGS, FLOAT_PREDICATE_NAMES, INT_PREDICATE_NAMES, TYPE_ATTRIBUTES, opcode_name
+from gfxc.ir.spelling import (
+    ATTRIBUTES,
+    FLAGS,
+    FLOAT_PREDICATE_NAMES,
+    INT_PREDICATE_NAMES,
+    TYPE_ATTRIBUTES,
+    mask_names,
+    opcode_name,
+)
 from gfxc.ir.types import Type, type_text
 from gfxc.ir.values import Attributes, Global, InlineAsm, Metadata, Value
 
@@ -21,13 +29,7 @@ _KINDS: Final = (
 
 
 def flags_text(flags: int) -> str:
-    names: list[str] = []
-    if flags:
-        for name, flag in FLAGS.items():
-            if flags & flag == flag:
-                names.append(name)
-                flags &= ~flag
-    return " ".join(names)
+    return " ".join(mask_names(flags, FLAGS)) if flags else ""
 
 
 def predicate_text(value: Value) -> str:

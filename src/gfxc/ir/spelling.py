@@ -30,6 +30,15 @@ def opcode_name(op: int) -> str:
     return OPCODE_NAMES[op - ir.ADD]
 
 
+def mask_names(mask: int, names: dict[str, int]) -> list[str]:
+    found: list[str] = []
+    for name, bits in names.items():
+        if mask & bits == bits:
+            found.append(name)
+            mask &= ~bits
+    return found
+
+
 def scope_name(scope: int) -> str:
     name = _SCOPE_NAMES[scope & ~ir.ONE_ADDRESS_SPACE]
     if scope & ir.ONE_ADDRESS_SPACE:
@@ -52,6 +61,10 @@ FLAGS: Final = {
     "contract": ir.CONTRACT, "afn": ir.AFN, "inbounds": ir.INBOUNDS | ir.NUSW, "nusw": ir.NUSW, "nuw": ir.NUW,
     "nsw": ir.NSW, "exact": ir.EXACT, "disjoint": ir.DISJOINT, "nneg": ir.NNEG, "samesign": ir.SAMESIGN,
     "weak": ir.WEAK, "volatile": ir.VOLATILE,
+}  # fmt: skip
+FLOAT_CLASSES: Final = {
+    "all": 0x3FF, "nan": 3, "snan": 1, "qnan": 2, "inf": 0x204, "ninf": 4, "pinf": 0x200, "zero": 0x60, "nzero": 0x20,
+    "pzero": 0x40, "sub": 0x90, "nsub": 0x10, "psub": 0x80, "norm": 0x108, "nnorm": 8, "pnorm": 0x100,
 }  # fmt: skip
 TAIL_KINDS: Final = {"tail": ir.TAIL, "musttail": ir.MUSTTAIL, "notail": ir.NOTAIL}
 

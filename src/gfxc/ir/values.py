@@ -206,9 +206,22 @@ class Module:
 
     def error(self, position: int, message: str) -> Error:
         """The error to raise about the value whose `position` this is: an offset in the source."""
+        return self._error_in_input(position, message + self._origin(position))
+
+    def _origin(self, position: int) -> str:
+        for function in self.functions:
+            for block in function.body:
+                for value in block.instructions:
+                    if value.position == position:
+                        file, line, column = source_place(value)
+                        if line:
+                            return f" (from {file}:{line}:{column})"
+        return ""
+
+    def _error_in_input(self, position: int, message: str) -> Error:
         for first, part in reversed(self.parts):
             if position >= first:
-                return part.error(position - first, message)
+                return part._error_in_input(position - first, message)
         if self.places:
             place = self.places[position]
             return Error(f"in '{place}': {message}" if place else message, self.file)

@@ -7,12 +7,13 @@ from typing import Final, final
 from gfxc.errors import Error
 from gfxc.ir import intrinsics
 from gfxc.ir import opcodes as ir
+from gfxc.ir.annotations import check_attributes, check_constraints, check_range_metadata
 from gfxc.ir.build import MAX_NESTING
 from gfxc.ir.cfg import Dominators, compute_dominators
 from gfxc.ir.spelling import opcode_name
 from gfxc.ir.typecheck import check_value_type, type_fault
-from gfxc.ir.types import FUNCTION, POINTER, VOID, Type, same_type, type_text
-from gfxc.ir.values import Attributes, Block, Call, Function, GlobalVariable, Module, Value
+from gfxc.ir.types import FUNCTION, POINTER, VOID, same_type, type_text
+from gfxc.ir.values import Block, Call, Function, GlobalVariable, InlineAsm, Module, Value
 
 _MAX_EXPRESSION_SIZE: Final = 1 << 20
 
@@ -48,13 +49,6 @@ def _same_constant(a: Value, b: Value) -> bool:
     return all(_same_constant(a.args[index], b.args[index]) for index in range(len(a.args)))
 
 
-def _check_attributes(attributes: Attributes, type: Type) -> None:
-    if attributes.has("byval") or attributes.has("byref") or attributes.has("sret"):
-        pointee = attributes.type
-        if type.kind != POINTER or pointee is None or not pointee.sized:
-            raise Error("byval, byref and sret need a pointer to a type with a size")
-
-
 @final
 class _Verifier:
     def __init__(self) -> None:
@@ -88,7 +82,7 @@ class _Verifier:
                 value = value.args[0]
             elif value.op == ir.GLOBAL_VARIABLE or value.op == ir.FUNCTION_ADDRESS:
                 return
-        raise Error("an alias must lead to a variable or a function")
+        raise Error(f"an alias must lead to a variable or a function in at most {MAX_NESTING} steps")
 
     def _constant(self, value: Value, depth: int) -> None:
         self.constant_size += 1 if value.args else 0
@@ -110,7 +104,8 @@ class _Verifier:
         if function.is_kernel and (function.result_type.kind != VOID or function.value_type.vararg):
             raise Error("a kernel must return void and cannot be variadic")
         for argument in function.arguments:
-            _check_attributes(argument.attributes, argument.type)
+            check_attributes(argument.attributes, argument.type)
+        check_attributes(function.result_attributes, function.result_type)
         if not function.body:
             return
         for type in function.value_type.fields:
@@ -128,6 +123,8 @@ class _Verifier:
                 fault = type_fault(value)
                 if fault:
                     raise Error(fault)
+                if value.metadata is not None:
+                    check_range_metadata(value)
                 if value.op == ir.PHI:
                     if not in_phis:
                         raise Error("phis must come first in their block")
@@ -187,7 +184,9 @@ class _Verifier:
                 self._use(args[index], block, call.id)
         if call.parameter_attributes is not None:
             for index in range(len(call.parameter_attributes)):
-                _check_attributes(call.parameter_attributes[index], args[index].type)
+                check_attributes(call.parameter_attributes[index], args[index].type)
+        check_attributes(call.result_attributes, call.type)
+        callee = args[-1]
         intrinsic = intrinsics.find(call.intrinsic) if call.intrinsic else None
         if intrinsic is not None:
             for index in intrinsic.immediates:
@@ -195,5 +194,7 @@ class _Verifier:
                     raise Error(f"argument {index + 1} of 'llvm.{call.intrinsic}' must be a constant")
         elif call.convention == "amdgpu_kernel" or call.convention == "spir_kernel":
             raise Error("a kernel cannot be called")
-        elif args[-1].op != ir.INLINE_ASM:
-            self._use(args[-1], block, call.id)
+        elif isinstance(callee, InlineAsm):
+            check_constraints(callee.constraints, call)
+        else:
+            self._use(callee, block, call.id)
