@@ -24,6 +24,9 @@ _RELATIVE64: Final = 13
 _TYPES: Final = {"STT_OBJECT": s.OBJECT, "STT_FUNC": s.FUNCTION}
 _BINDINGS: Final = {"STB_GLOBAL": s.GLOBAL, "STB_WEAK": s.WEAK}
 _VISIBILITIES: Final = {"STV_HIDDEN": s.HIDDEN, "STV_PROTECTED": s.PROTECTED}
+_SIGNS_OF_DAMAGE: Final = (
+    ELFError, ConstructError, struct.error, ValueError, LookupError, OverflowError, TypeError, AttributeError,
+)  # fmt: skip
 _LEFT_OUT: Final = (".got", ".relro_padding")  # the linker's own
 
 
@@ -33,10 +36,11 @@ class ObjectFile:
         self.symbols: dict[str, ElfSymbol] = {}
         self.metadata: dict[str, Any] = {}
         self.got: dict[int, Symbol] = {}  # by the entry's address
+        self._file_size = len(content)
         self._by_index: dict[int, Section] = {}
         try:
             self._read(ELFFile(io.BytesIO(content)))
-        except (ELFError, ConstructError, struct.error, ValueError, LookupError, OverflowError, TypeError) as error:
+        except _SIGNS_OF_DAMAGE as error:
             raise Error(f"not a valid code object: {error}", file) from None
         except Error as error:
             raise Error(error.message, file) from None
@@ -80,7 +84,13 @@ class ObjectFile:
     def _read_section(self, index: int, header: Any) -> None:
         is_empty = header["sh_type"] == "SHT_NOBITS"
         section = Section(header.name, s.NOBITS if is_empty else s.PROGBITS, header["sh_flags"])
-        section.index, section.address, section.align = index, header["sh_addr"], max(header["sh_addralign"], 1)
+        section.index, section.address, section.align = (
+            index,
+            header["sh_addr"] * self.is_linked,
+            max(header["sh_addralign"], 1),
+        )
+        if not is_empty and header["sh_offset"] + header["sh_size"] > self._file_size:
+            raise Error(f"the section {header.name} lies outside the file")
         section.add(b"" if is_empty else header.data())
         section.size = header["sh_size"] if is_empty else section.size
         self.sections.append(section)
@@ -108,6 +118,8 @@ class ObjectFile:
             home = next((each for each in self.sections if each.flags and 0 <= place - each.address < each.size), None)
         else:
             home = self._by_index[table["sh_info"]]
+            if place >= home.size:
+                raise Error(f"the relocation at {place:#x} lies outside its section")
         if entry.is_RELA():
             addend = entry["r_addend"]
         elif home is None:
