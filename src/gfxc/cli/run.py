@@ -10,6 +10,7 @@ from dataclasses import asdict
 
 import gfxc
 from gfxc.cli import common
+from gfxc.cli.compile import assembled
 from gfxc.emulate.api import run
 from gfxc.emulate.device import STEP_LIMIT, Statistics
 from gfxc.emulate.launch_file import Mismatch, read_launch
@@ -55,11 +56,7 @@ def machine_code(content: bytes, file: str, arguments: argparse.Namespace) -> by
     if content.startswith(b"\x7fELF") or file.lower().endswith((".hsaco", ".co", ".o")):
         return content
     if file.lower().endswith((".s", ".asm")):
-        from gfxc.binary.assemble import assemble, source_target
-        from gfxc.binary.elf import object_file
-
-        text = content.decode("utf-8", "surrogateescape")
-        return object_file(assemble(text, file, source_target(text, **common.target_keywords(arguments))))
+        return assembled(content, file, "obj", arguments)
     obj: bytes = gfxc.compile(content, file=file, **common.compile_keywords(arguments)).obj
     return obj
 

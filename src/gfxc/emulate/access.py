@@ -16,6 +16,7 @@ from gfxc.emulate.site import Site
 from gfxc.emulate.waves import Step, Waves
 from gfxc.machine.inst import TO_LDS
 from gfxc.target.op import BUFFER, DS, LOADS, STORES
+from gfxc.target.processors import ANY, ON
 from gfxc.target.registers import M0
 
 _NARROW_TYPES = {
@@ -79,13 +80,22 @@ def _gather_dwords(waves: Waves, locate: Locator, dwords: int) -> list[Array]:
     return [column for places in pieces for column in _columns(gather(places, waves.active_count, dtype))]
 
 
+def _d16_writer(site: Site) -> operands.Writer:
+    """Where SRAM-ECC may be on, the other half is cleared."""
+    number, high = site.inst.dst[0], site.name.endswith("_hi")
+    if site.code.target.sramecc not in (ANY, ON):
+        return operands.half_writer(number, high)
+    write = operands.register_writer(number)
+    return lambda waves, value: write(waves, value.astype(np.uint16).astype(np.uint32) << 16 * high)
+
+
 def _load(site: Site) -> Step:
     inst = site.inst
     dtype, dwords = narrow_type(site.name), inst.op.dsts[0].dwords
     locate = locator(site, dtype.itemsize if dtype else 4 * dwords)
     writers = [operands.register_writer(inst.dst[0] + index) for index in range(dwords)]
     if "_d16" in site.name:
-        writers = [operands.half_writer(inst.dst[0], site.name.endswith("_hi"))]
+        writers = [_d16_writer(site)]
 
     def load_narrow(waves: Waves) -> None:
         assert dtype

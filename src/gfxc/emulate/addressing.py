@@ -196,12 +196,13 @@ def _buffer(site: Site, size: int) -> Locator:
         if room.min() >= size:
             return [waves.memory.locate(addresses, size, writes)]
         room = waves.active(room)
-        return [_in_range(waves, addresses + at, room >= at + piece, piece, writes) for at in range(0, size, piece)]
+        return [in_range(waves, addresses + at, room >= at + piece, piece, writes) for at in range(0, size, piece)]
 
     return locate
 
 
-def _in_range(waves: Waves, addresses: Array, inside: Array, size: int, writes: bool) -> list[Place]:
+def in_range(waves: Waves, addresses: Array, inside: Array, size: int, writes: bool) -> list[Place]:
+    """Accesses beyond a buffer's records go nowhere."""
     which = np.flatnonzero(inside)
     return _among(which, lambda: waves.memory.locate(addresses[which], size, writes))
 

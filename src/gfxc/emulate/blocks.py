@@ -29,12 +29,12 @@ class Block:
         self.sets_mode = sites[-1].name in control.MODE_WRITERS
 
 
-def _prepare(site: Site) -> Step | None:
+def prepare_step(site: Site) -> Step | None:
     unit = site.inst.op.unit
     if control.handles(site):
         return control.prepare(site)
     if relative.handles(site):
-        return relative.prepare(site, _prepare)
+        return relative.prepare(site, prepare_step)
     if cross_lane.handles(site):
         return cross_lane.prepare(site)
     if unit == SALU:
@@ -70,7 +70,7 @@ class BlockBuilder:
             if (address, mode) not in self._prepared:
                 site = self._decode(address, mode, waves)
                 self._check_registers(site, waves)
-                self._prepared[address, mode] = site, _prepare(site)
+                self._prepared[address, mode] = site, prepare_step(site)
             site, step = self._prepared[address, mode]
             sites.append(site)
             if step:

@@ -33,7 +33,7 @@ class Device:
         self.memory = GlobalMemory()
         self.code = CodeObject(code, file, self.memory, externals or {})
         self.step_limit = STEP_LIMIT
-        self._executors: dict[tuple[int, int], Executor] = {}
+        self._executors: dict[tuple[int, int, int], Executor] = {}
 
     def address_of(self, symbol: str) -> int:
         return self.code.symbol(symbol).address
@@ -81,9 +81,8 @@ class Device:
                     lds_contents[groups] = dynamic_lds[:, : lds_contents.shape[1]]
                 scratch_accesses += waves.scratch_accesses
                 if waves.traces:
-                    traced = sum(block.counted for trace in waves.traces for block, _ in trace)
                     simd = Simd(descriptor.target, waves.traces, dispatch.group_waves, dispatch.occupancy)
-                    cycles_per_instruction = simd.cycles() / traced
+                    cycles_per_instruction = simd.cycles() / waves.traced_instructions
         return Statistics(instructions, round(cycles_per_instruction * instructions), scratch_accesses)
 
     def call(self, function: str, call: Call) -> Returned:
@@ -100,7 +99,7 @@ class Device:
 
     def _executor(self, descriptor: Descriptor) -> Executor:
         """Prepared instructions are kept between runs."""
-        key = (descriptor.entry, descriptor.target.wave_size)
+        key = (descriptor.entry, descriptor.target.wave_size, descriptor.mode)
         if key not in self._executors:
             self._executors[key] = Executor(self.code, descriptor)
         return self._executors[key]

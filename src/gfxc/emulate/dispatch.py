@@ -12,7 +12,7 @@ import numpy as np
 from gfxc.emulate.descriptor import Descriptor, bits
 from gfxc.emulate.faults import Fault
 from gfxc.emulate.integer_ops import packed
-from gfxc.emulate.loader import scratch_resource
+from gfxc.emulate.loader import ARGUMENTS_LIMIT, scratch_resource
 from gfxc.emulate.memory import PRIVATE_APERTURE, SCRATCH_BASE, SHARED_APERTURE, Array, GlobalMemory
 from gfxc.emulate.waves import Waves, to_mask
 from gfxc.errors import Error
@@ -69,6 +69,8 @@ class Dispatch:
             raise Error(f"the emulator runs at most {MAX_WORK_ITEMS} work-items in a launch")
         if self.dynamic_lds < 0 or self.lds > kernel.target.lds_size:
             raise Error(f"{self.lds} bytes of LDS do not fit the {kernel.target.lds_size} of {kernel.target.name}")
+        if kernel.kernarg_size > ARGUMENTS_LIMIT:
+            raise Error(f"the emulator gives a kernel at most {ARGUMENTS_LIMIT} bytes of arguments")
         if kernel.scratch > MAX_SCRATCH:
             raise Error(f"the emulator gives a work-item at most {MAX_SCRATCH} bytes of scratch")
 
@@ -102,7 +104,7 @@ class Dispatch:
             if argument[".value_kind"].startswith("hidden_"):
                 value = hidden.get(argument[".value_kind"].removeprefix("hidden_"), 0)
                 offset, size = argument[".offset"], argument[".size"]
-                content[offset : offset + size] = value.to_bytes(size, "little")
+                content[offset : offset + size] = value.to_bytes(max(size, 8), "little")[:size]
         return bytes(content)
 
     def batches(self, timed: bool) -> Iterator[Waves]:

@@ -70,8 +70,8 @@ class Executor:
             raise self._located(fault, waves, block, block.steps.index(step)) from None
         pending = self.scoreboard.after(block, pending, waves)
         waves.executed[waves.selection] += block.counted
-        for index in range(waves.traced):
-            waves.traces[numbers[index]].append((block, [sizes[index] for sizes in waves.sizes]))
+        if waves.traced:
+            waves.trace(block)
 
         groups = parked if block.waits_at_barrier else ready
         addresses = block.exit(waves)

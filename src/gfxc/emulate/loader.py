@@ -20,11 +20,13 @@ from gfxc.errors import Error
 from gfxc.target.processors import PROCESSORS, Target
 
 SIZE_LIMIT = 1 << 30  # of a section
+ARGUMENTS_LIMIT = 1 << 24  # bytes of a kernel's arguments
 _UNDEFINED_BASE = 0x6000_0000_0000  # nothing is mapped here, so a use of an undefined symbol faults
 _UNDEFINED_SPACING = 1 << 16
 _GOT = CODE_BASE - (1 << 24)
 _OSABI_HSA = 64
 _METADATA_NOTE = 32
+_MALFORMED = (ELFError, ConstructError, struct.error, ValueError, LookupError, OverflowError, TypeError, AttributeError)
 
 # Relocation: its struct format, whether it goes through the GOT, whether it is relative, and a shift.
 _RELATIVE64 = 13
@@ -44,6 +46,18 @@ def scratch_resource(target: Target, base: int) -> list[int]:
     return [base & 0xFFFFFFFF, base >> 32 | swizzle, 0xFFFFFFFF, add_lane | index_stride | element_size]
 
 
+def _checked(kernel: dict[str, Any]) -> dict[str, Any]:
+    """A kernel's metadata, once the fields that the emulator reads are known to be sound."""
+    numbers = [kernel.get(".max_flat_workgroup_size", 0), *kernel.get(".reqd_workgroup_size", [])]
+    for argument in kernel.get(".args", []):
+        numbers += [argument.get(".offset"), argument.get(".size")]
+        if not isinstance(argument.get(".value_kind"), str):
+            raise ValueError(f"an argument of '{kernel['.name']}' has no kind in the metadata")
+    if not all(isinstance(number, int) and 0 <= number <= ARGUMENTS_LIMIT for number in numbers):
+        raise ValueError(f"the metadata of '{kernel['.name']}' has a missing or impossible size")
+    return kernel
+
+
 class Symbol(NamedTuple):
     address: int
     size: int
@@ -61,7 +75,7 @@ class CodeObject:
         self.texts: list[tuple[int, bytes]] = []  # the executable sections, with their addresses
         try:
             self._load(ELFFile(io.BytesIO(content)))
-        except (ELFError, ConstructError, struct.error, ValueError, LookupError, OverflowError, TypeError) as error:
+        except _MALFORMED as error:
             raise Error(f"not a valid code object: {error}", file) from None
 
     def symbol(self, name: str) -> Symbol:
@@ -86,6 +100,7 @@ class CodeObject:
             raise Error("not a code object for an AMD GPU that gfxc knows", self.file)
         is_hsa = elf.e_ident_raw[7] == _OSABI_HSA
         self.target = Target(names[0], triple="amdgcn-amd-amdhsa" if is_hsa else "amdgcn--")
+        self.target.sramecc = elf["e_flags"] >> 10 & 3
         self._linked = elf["e_type"] != "ET_REL"
         self._sections = list(elf.iter_sections())
         self._addresses, self._contents = self._lay_out()
@@ -145,7 +160,7 @@ class CodeObject:
         for note in section.iter_notes():
             if note["n_name"] == "AMDGPU" and note["n_type"] == _METADATA_NOTE:
                 for kernel in msgpack.unpackb(note["n_descdata"])["amdhsa.kernels"]:
-                    self.metadata[kernel[".name"]] = kernel
+                    self.metadata[kernel[".name"]] = _checked(kernel)
 
     def _relocate(self, table: Any) -> None:
         symbols = self._sections[table["sh_link"]]

@@ -8,7 +8,7 @@ import numpy as np
 
 from gfxc.emulate import atomics, operands
 from gfxc.emulate.access import narrow_type
-from gfxc.emulate.addressing import resource_fields
+from gfxc.emulate.addressing import in_range, resource_fields
 from gfxc.emulate.control import clock
 from gfxc.emulate.faults import LaneFault
 from gfxc.emulate.integer_ops import long
@@ -87,9 +87,8 @@ def _store(site: Site) -> Step:
 
     def step(waves: Waves) -> None:
         addresses, room = _addresses(site, waves, 4)
-        if room is not None and room.min() < 4 * dwords:
-            raise site.unsupported("scalar stores beyond a buffer's range")
-        places, rows = waves.memory.locate(addresses, 4 * dwords, True), read(waves)[:, :, 0].T.copy()
+        inside = np.ones(waves.count) if room is None else room >= 4 * dwords
+        places, rows = in_range(waves, addresses, inside, 4 * dwords, True), read(waves)[:, :, 0].T.copy()
         if not update:
             scatter(places, rows.view(f"V{4 * dwords}")[:, 0])
             return

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 RETURN_ADDRESS = 0x5000_0000_0000  # a function called from outside returns here
 END = 0  # where s_endpgm goes
+TRACE_LIMIT = 1_000_000  # the cycle model sees no more instructions than this
 
 Trace = list[tuple["Block", list[int]]]  # the blocks that a wave ran, with the size of each memory access in them
 
@@ -80,6 +81,7 @@ class Waves:
         self.flat_spaces: list[int] = []  # which memories each flat access of the running block reached
 
         self.traces: list[Trace] = []  # of the first few waves, for the cycle model
+        self.traced_instructions = 0
         self.sizes: list[list[int]] = []  # of the running block's memory accesses, for each traced wave
         self.select(np.arange(total))
 
@@ -91,8 +93,17 @@ class Waves:
         first, last = int(numbers[0]), int(numbers[-1])
         self.contiguous = last - first + 1 == self.count
         self.selection: slice | Array = slice(first, last + 1) if self.contiguous else numbers
-        self.traced = int(np.searchsorted(numbers, len(self.traces))) if first < len(self.traces) else 0
+        is_tracing = first < len(self.traces) and self.traced_instructions < TRACE_LIMIT
+        self.traced = int(np.searchsorted(numbers, len(self.traces))) if is_tracing else 0  # of the running waves
         self.read_exec()
+
+    def trace(self, block: Block) -> None:
+        """Note that the running waves have been through a block."""
+        for index, number in enumerate(self.numbers[: self.traced].tolist()):
+            self.traces[number].append((block, [sizes[index] for sizes in self.sizes]))
+        self.traced_instructions += self.traced * block.counted
+        if self.traced_instructions >= TRACE_LIMIT:
+            self.traced = 0
 
     def read_exec(self) -> None:
         """Called after whatever changes EXEC."""
