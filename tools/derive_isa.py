@@ -130,7 +130,10 @@ def trials(target: Target, op: Op, mnemonic: str, short: bool) -> list[tuple[str
             found += [("l", long), ("s", f"{mnemonic}_sdwa {operands}")]
             found += [("d", f"{mnemonic}_dpp {operands} {control}:1") for control in ("row_shl", "row_newbcast")]
         if halves and ".l" in operands:
-            found += [("h", long if op.flags & ops.COMPARE else f"{mnemonic} {operands}"), ("p", long.replace(".l", ".h"))]
+            found += [
+                ("h", long if op.flags & ops.COMPARE else f"{mnemonic} {operands}"),
+                ("p", long.replace(".l", ".h")),
+            ]
     return [trial for trial in found if (op.name, trial[0]) not in IGNORED_MODIFIERS]
 
 

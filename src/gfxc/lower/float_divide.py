@@ -24,13 +24,6 @@ _TWO_AND_A_HALF: Final = 0x40200000
 _DENORMAL_MODE_F32: Final = 1 | 4 << 6 | 1 << 11  # hwreg(MODE, 4, 2)
 
 
-def allowed_error(value: Value) -> int:
-    """The bits of !fpmath's float, which order as the floats do; 0 without it."""
-    node = value.attached("fpmath")
-    limit = node.items[0] if node is not None and node.items else None
-    return 0 if limit is None or limit.value is None else limit.value.imm
-
-
 def divide_floats(cx: Context, value: Value, x: list[Temp], y: list[Temp]) -> list[Temp]:
     b = cx.b
     type = value.type.scalar
@@ -41,7 +34,7 @@ def divide_floats(cx: Context, value: Value, x: list[Temp], y: list[Temp]) -> li
     x, y = convert_float(b, x, type, working), convert_float(b, y, type, working)
     if flags & ir.AFN:
         quotient = _by_reciprocal(cx, working, x, y)
-    elif type is F32 and allowed_error(value) >= _TWO_AND_A_HALF and not cx.target.has("fract_bug"):
+    elif type is F32 and floats.allowed_error(value) >= _TWO_AND_A_HALF and not cx.target.has("fract_bug"):
         quotient = _within_three_ulps(cx, x[0], y[0])
     else:
         quotient = _correctly_rounded(cx, working, x, y)

@@ -6,13 +6,14 @@ from typing import Final
 
 from gfxc.ir import opcodes as ir
 from gfxc.ir.types import BF16, F16, F32, F64, Type
+from gfxc.ir.values import Value
 from gfxc.lower.builder import Builder
 from gfxc.lower.context import Context
 from gfxc.lower.conversions import convert_float
 from gfxc.lower.dwords import bit_select, with_constant
 from gfxc.lower.masks import compare_node, known_mask
 from gfxc.machine import ssa
-from gfxc.machine.ssa import AND, COMPARE_F16, COMPARE_F32, COMPARE_F64, MACHINE, XOR, Temp
+from gfxc.machine.ssa import AND, COMPARE_F16, COMPARE_F32, COMPARE_F64, LSHR, MACHINE, XOR, Temp
 
 _KINDS: Final = {"add": ssa.FADD, "sub": ssa.FSUB, "mul": ssa.FMUL, "min": ssa.FMIN, "max": ssa.FMAX}
 
@@ -26,6 +27,18 @@ def working_type(cx: Context, type: Type) -> Type:
     if type.bits > 64:
         raise cx.refusal("arithmetic on fp128 is not supported")
     return F32 if type is BF16 or (type is F16 and not cx.target.has("alu16")) else type
+
+
+def allowed_error(value: Value) -> int:
+    """The bits of !fpmath's float, which order as the floats do; 0 without it."""
+    node = value.attached("fpmath")
+    limit = node.items[0] if node is not None and node.items else None
+    return 0 if limit is None or limit.value is None else limit.value.imm
+
+
+def narrow_exact(b: Builder, x: list[Temp], source: Type, result: Type) -> list[Temp]:
+    """A conversion that has nothing to round."""
+    return [with_constant(b, LSHR, x[0], 16)] if result is BF16 else convert_float(b, x, source, result)
 
 
 def sign_bit(type: Type) -> int:

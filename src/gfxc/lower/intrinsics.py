@@ -7,7 +7,7 @@ from typing import Final
 
 from gfxc.ir import types
 from gfxc.ir.values import Call
-from gfxc.lower import float_intrinsics, layout, system, vectors
+from gfxc.lower import float_intrinsics, float_parts, float_powers, layout, system, vectors
 from gfxc.lower import integer_intrinsics as integers
 from gfxc.lower.context import Context
 from gfxc.lower.reductions import reduce_vector
@@ -51,6 +51,16 @@ _on_elements("ptrmask", integers.pointer_mask)
 
 _on_elements("fabs copysign", float_intrinsics.sign)
 _on_elements("fma fmuladd minnum maxnum", float_intrinsics.arithmetic)
+_on_elements("exp exp2 exp10", float_powers.exponential)
+_on_elements("log log2 log10", float_powers.logarithm)
+_on_elements("sqrt", float_powers.square_root)
+_on_elements("floor ceil trunc rint nearbyint roundeven round", float_parts.round_to_whole)
+_on_elements("lround llround lrint llrint", float_parts.round_to_integer)
+_on_elements("fptosi.sat fptoui.sat", float_parts.saturating_integer)
+_on_elements("modf", float_parts.split_fraction)
+_on_elements("ldexp", float_parts.scale)
+_on_elements("frexp", float_parts.split_exponent)
+_on_elements("is.fpclass amdgcn.class", float_parts.classify)
 
 _on_call("amdgcn.workitem.id.x amdgcn.workitem.id.y amdgcn.workitem.id.z", system.workitem_id)
 _on_call(" ".join(system.SCALAR_INPUTS), system.scalar_input)

@@ -186,6 +186,7 @@ def lower_atomic(cx: Context, atomic: Value, is_used: bool) -> list[Temp]:
     place = _place_of(cx, atomic, atomic.args[0]).use_vector_unit()
     place.unit = atomic_unit(cx.target, place.space)
     op = atomic_instruction(cx.target, atomic, place.unit, is_used)
+    assert op is not None
     returns = len(op.dsts) > 0 and (
         is_used or place.unit == DS or not isa.encoding(cx.target, op).abilities & CAN_DISCARD
     )

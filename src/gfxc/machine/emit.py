@@ -8,7 +8,7 @@ from gfxc.machine.allocate import Assignment
 from gfxc.machine.convention import RETURN_ADDRESS
 from gfxc.machine.copies import CONSTANT0, LANE0, STACK0, Copier
 from gfxc.machine.inst import CodeBlock, Inst, Symbol
-from gfxc.machine.operands import constant_operand, literal_bits
+from gfxc.machine.operands import literal_bits, slot_constant
 from gfxc.machine.ssa import (
     CALL_OP,
     CONSTANT,
@@ -139,7 +139,7 @@ class Emitter:
                 for offset in range(width):
                     self._copy(operand + offset, args[first + offset])
             elif temp.file == CONSTANT:
-                operand = constant_operand(args, first, width, op.srcs[index].type, self.target)
+                operand = slot_constant(args, first, width, op.srcs[index], self.target)
                 if operand == LITERAL:
                     inst.literal = literal_bits(args, first, op.srcs[index].type)
             else:

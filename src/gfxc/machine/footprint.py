@@ -178,7 +178,10 @@ class Code:
         elif sdwa is not None:
             if sdwa.dst != DWORD:
                 line.kinds |= hazards.PARTIAL_RESULT
-        elif inst.op_sel & 12 and not inst.op.flags & ops.PACKED:
+        elif inst.op.flags & ops.PACKED:
+            if inst.op_sel_hi & 1:
+                line.kinds |= hazards.PACKED_RESULT
+        elif inst.op_sel & 12:
             if inst.op_sel & 8 or inst.op.flags & ops.TIED:  # conversions to fp8 choose a byte with two bits
                 line.kinds |= hazards.PARTIAL_RESULT
         second = inst.dual
@@ -187,8 +190,6 @@ class Code:
 
     def _describe_memory(self, line: Footprint, inst: Inst) -> None:
         op = inst.op
-        if op.unit != ops.DS and not inst.src:
-            return  # a cache operation
         line.scalar_reads |= EXEC_BITS
         line.kinds |= hazards.OTHER_READS_EXEC
         if op.unit == ops.DS:

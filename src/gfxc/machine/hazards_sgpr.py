@@ -27,7 +27,6 @@ from gfxc.target.processors import Target
 _NEVER_EXPOSED: Final = EXEC_BITS | M0_BIT | SCC_BIT
 _EVEN: Final = int("01" * 68, 2)
 _ALL: Final = (_EVEN | _EVEN << 1) & ~_NEVER_EXPOSED
-_ALU: Final = hazards.VECTOR_ALU | hazards.SALU
 
 
 def has_sgpr_hazard(target: Target) -> bool:
@@ -86,12 +85,12 @@ def _walk(code: Code, lines: list[Footprint], state: _State, findings: list[Find
     done: list[Footprint] = []
     for line in lines:
         kinds = line.kinds
-        if kinds & (hazards.SMEM | hazards.VMEM):
-            if any_read_exposes and line.inst.op.unit != ops.GLOBAL and line.inst.op.unit != ops.SCRATCH:
+        if kinds & (hazards.SMEM | hazards.VECTOR_MEMORY) and any_read_exposes:
+            if kinds & hazards.SMEM or line.inst.op.unit == ops.BUFFER:
                 state.by_salu = state.by_valu = 0
         elif kinds & hazards.CONTROL and line.inst.op.name == "s_waitcnt_depctr":
             state.wait(_waited_fields(line.inst.imm))
-        elif kinds & (_ALU | hazards.CONTROL) and (line.scalar_reads or line.scalar_writes):
+        elif line.scalar_reads or line.scalar_writes:
             fields = _needed_fields(line, state, any_read_exposes) if state.by_salu or state.by_valu else 0
             if fields:
                 _add_wait(code, done, fields)
@@ -142,7 +141,7 @@ def _record(line: Footprint, state: _State, any_read_exposes: bool) -> None:
         state.exposed &= ~written
         if is_valu and inst.src and inst.op.srcs[-1].type == ops.MASK:
             state.exposed |= scalar_bits(inst.src[-1], 2) & ~_NEVER_EXPOSED
-    if not written:
+    if not written or line.kinds & hazards.SMEM:
         return
     state.writer = line
     if any_read_exposes and written & VCC_BITS:

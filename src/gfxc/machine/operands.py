@@ -26,7 +26,7 @@ from gfxc.machine.ssa import (
 from gfxc.target import isa
 from gfxc.target import op as ops
 from gfxc.target.constants import inline_constant
-from gfxc.target.op import TAKES_INLINE, TAKES_LITERAL, TAKES_SGPR, TAKES_VGPR
+from gfxc.target.op import TAKES_INLINE, TAKES_LITERAL, TAKES_SGPR, TAKES_VGPR, Slot
 from gfxc.target.processors import Target
 from gfxc.target.registers import LITERAL, NONE
 
@@ -34,8 +34,11 @@ _MOST_HOISTED: Final = (24, 12)  # out of one nest of loops, by register file
 _REUSE_DISTANCE: Final = 200  # nodes, outside loops
 
 
-def constant_operand(args: list[Temp], first: int, width: int, type: int, target: Target) -> int:
+def slot_constant(args: list[Temp], first: int, width: int, slot: Slot, target: Target) -> int:
     """The inline constant for constant dwords, or LITERAL if `literal_bits` gives them, or NONE."""
+    if slot.takes == TAKES_LITERAL:
+        return LITERAL
+    type = slot.type
     low = args[first].value
     if width == 1:
         inline = inline_constant(low & 0xFFFF if type <= ops.BF16 else low, type, target)
@@ -120,7 +123,7 @@ class Legaliser:
             if file == CONSTANT:
                 if op.flags & ops.PACKED and (slot.type == ops.PK_F16 or slot.type == ops.PK_B16):
                     self._fold_splat(node, index, start, slot.type)
-                operand = constant_operand(args, start, width, slot.type, self.target)
+                operand = slot_constant(args, start, width, slot, self.target)
                 if (
                     operand == LITERAL
                     and slot.takes & TAKES_LITERAL

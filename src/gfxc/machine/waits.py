@@ -35,6 +35,7 @@ _VMEM: Final = VMEM_LOAD | INVALIDATE | _STORES
 _EXTRAS: Final = LDS_DMA | FLAT_ACCESS | MUTABLE_SCALAR_LOAD
 _MEMORY: Final = hazards.SMEM | hazards.VECTOR_MEMORY
 _NOT_PLAIN: Final = _MEMORY | hazards.STAYS
+_INVALIDATES: Final = ("buffer_wbinvl1", "buffer_gl")
 _LOOP_LOOKAHEAD: Final = 400  # instructions
 
 
@@ -177,6 +178,8 @@ class _Walker:
         elif kinds & hazards.CONTROL:
             if op.name == "s_barrier" and not self.target.has("back_off_barrier"):
                 self._wait_for_events(ALL_EVENTS, line, "")
+        elif not op.srcs and op.name.startswith(_INVALIDATES):
+            self._wait_for_events(self.counted[VM], line, "")  # or a load could bring a stale line back
         elif kinds & hazards.INDEXED:
             self._wait_for_events(VMEM_LOAD | LDS_ACCESS | SCALAR_ACCESS | self.counted[EXP], line, "")
         elif self.pending.events & (MUTABLE_SCALAR_LOAD | LDS_DMA):
@@ -206,7 +209,7 @@ class _Walker:
                 read &= ~written | vector_bits(inst.src[0], inst.src_dwords(0, 2))
             if line.kinds & hazards.LDS:
                 queue = LDS_ACCESS if self.checking else UNORDERED
-            elif self.loads_write_in_order and not self._events(line) & LDS_ACCESS:
+            elif self.loads_write_in_order and (self.checking or line.kinds & hazards.VMEM):
                 queue = _VMEM
         awaited = []
         for entry in pending.entries:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from gfxc.ir import opcodes as ir
+from gfxc.ir.float_mode import FloatMode
 from gfxc.ir.intrinsics import suffix
 from gfxc.ir.spelling import RMW_NAMES
 from gfxc.ir.types import (
@@ -28,6 +29,7 @@ from gfxc.opt.builder import Expander
 from gfxc.opt.clone import copy_instruction
 from gfxc.opt.edit import new_phi, replace
 from gfxc.opt.effects import count_uses
+from gfxc.options import Options
 from gfxc.target import op as ops
 from gfxc.target.atomics import float_add_keeps_denormals, native_atomic, reaches_remote_memory
 from gfxc.target.op import Op
@@ -85,10 +87,8 @@ class _Atomics(Expander):
         self.intrinsics = intrinsics
         self.uses = count_uses(function)
         self.has_private_memory = _has_private_memory(function)
-        attributes = function.attributes
-        self.unsafe_floats = attributes.get("amdgpu-unsafe-fp-atomics") == "true"
-        denormals = attributes.get("denormal-fp-math-f32") or attributes.get("denormal-fp-math")
-        self.flushes = denormals.startswith("preserve-sign")
+        self.unsafe_floats = function.attributes.get("amdgpu-unsafe-fp-atomics") == "true"
+        self.flushes = FloatMode(function, Options()).flushes_f32
 
     def expand(self, value: Value) -> None:
         if not ir.LOAD <= value.op <= ir.CMPXCHG or value.ordering == ir.NOT_ATOMIC:

@@ -65,7 +65,8 @@ DRAINS_SALU: Final = 1 << 50
 DRAINS_SOURCES: Final = 1 << 51
 DRAINS_SMEM: Final = 1 << 52
 DRAINS_STORES: Final = 1 << 53
-STAYS: Final = 1 << 54  # nothing moves across it
+PACKED_RESULT: Final = 1 << 54  # from the high half of the first source, which LLVM takes for a partial result
+STAYS: Final = 1 << 55  # nothing moves across it
 
 DGEMM: Final = DGEMM_4 | DGEMM_16
 MFMA: Final = XDL | SGEMM | DGEMM
@@ -81,7 +82,7 @@ _KINDS_OF_PREFIX: Final = [
     ("v_permlane", PERMLANE), ("v_div_fmas", DIV_FMAS), ("v_fma_f64", FMA_F64), ("v_fmac_f64", FMA_F64),
     ("v_accvgpr_read", ACC_READ), ("v_accvgpr_write", ACC_WRITE), ("v_movrel", INDEXED), ("v_swaprel", INDEXED),
     ("v_lshlrev_b64", WIDE_SHIFT), ("v_lshrrev_b64", WIDE_SHIFT), ("v_ashrrev_i64", WIDE_SHIFT),
-    ("v_cvt_scalef32_pk_fp4", PARTIAL_RESULT), ("v_cvt_scalef32_sr_pk_fp4", PARTIAL_RESULT),
+    ("v_fma_mixhi", PARTIAL_RESULT), ("v_cvt_scalef32_pk_fp4", PARTIAL_RESULT), ("v_cvt_scalef32_sr_pk_fp4", PARTIAL_RESULT),
     ("s_setreg", SETREG), ("s_getreg", GETREG), ("s_denorm_mode", DENORM_MODE), ("s_buffer", SCALAR_BUFFER),
     ("s_sendmsg", SENDS_M0), ("s_ttracedata", SENDS_M0), ("s_movrel", INDEXED | ADDRESSES_BY_M0),
     ("s_set_gpr_idx", INDEXED), ("s_getpc", GETPC), ("s_setpc", LEAVES), ("s_swappc", LEAVES), ("s_call", LEAVES),
@@ -95,7 +96,7 @@ def op_kinds(op: Op, has_sgemm: bool) -> int:
     if op.unit == ops.MATRIX:
         return _matrix_kinds(name, has_sgemm) | WORKING_VALU
     if op.unit == ops.VALU:
-        kinds = VALU | (TRANS if flags & ops.TRANSCENDENTAL and not name.endswith("f64") else NOT_TRANS)
+        kinds = VALU | (TRANS if flags & ops.TRANSCENDENTAL else NOT_TRANS)
         kinds |= (DOT if flags & ops.DOT else NOT_DOT) | (0 if name == "v_nop" else WORKING_VALU)
         kinds |= CMPX if flags & ops.WRITES_EXEC else 0
     else:
@@ -209,6 +210,7 @@ _LATE_WRITE: Final = "an MFMA has yet to write the register that is overwritten"
 _LATE_READ: Final = "an MFMA has yet to read the register that is overwritten"
 _AGPR: Final = "an accumulator move's result is used before it is ready"
 _UNREAD: Final = "a memory instruction has yet to read the scalar register that is overwritten"
+_PARTIAL: Final = "part of the register has just been written"
 _BRANCH: Final = "only a branch parts an LDS access from a memory access"
 
 
@@ -234,7 +236,8 @@ def _table() -> list[tuple[str, Rule]]:
         (_GFX8, Rule(SALU_SETS_M0, SENDS_M0, ANY, 1, _M0)),
         (_GFX9, Rule(SALU_SETS_M0, ADDRESSES_BY_M0, ANY, 1, _M0)),
         (_CDNA3, Rule(TRANS, NOT_TRANS | MFMA, READS_VECTOR, 1, "a transcendental result is read at once")),
-        (_CDNA3, Rule(PARTIAL_RESULT, VECTOR_ALU, TOUCHES_VECTOR, 1, "part of the register has just been written")),
+        (_CDNA3, Rule(PARTIAL_RESULT, VECTOR_ALU, TOUCHES_VECTOR, 1, _PARTIAL)),
+        (_CDNA3, Rule(PACKED_RESULT, VECTOR_ALU, TOUCHES_VECTOR, 1, _PARTIAL, cautious=True)),
         (_CDNA3, Rule(VALU_SETS_SGPR, VALU, READS_SCALAR, 2, "a VALU instruction has just written the SGPR")),
         (_CDNA3, Rule(VALU, READS_LANE, READS_VECTOR, 1, _FRESH)),
         (_CDNA3, Rule(VALU_SETS_EXEC, READS_LANE | SELECTS_LANE, ANY, 4, _EXEC)),
@@ -252,6 +255,7 @@ def _table() -> list[tuple[str, Rule]]:
         ("908", Rule(VALU, XDL, READS_FACTOR, 2, _FRESH)),
         ("908", Rule(ACC_WRITE, XDL, READS_FACTOR, 3, _AGPR)),
         ("908", Rule(ACC_WRITE, XDL, READS_VECTOR, 1, _AGPR)),
+        ("908", Rule(ACC_WRITE, ACC_WRITE, WRITES_VECTOR, 3, _AGPR)),
         ("908", Rule(ACC_WRITE, ACC_READ, READS_VECTOR, 3, _AGPR)),
         ("908", Rule(ACC_READ, VECTOR_MEMORY, READS_VECTOR, 2, _AGPR)),
         ("908", Rule(VALU, VECTOR_MEMORY, READS_VECTOR, 2, _FRESH, via=ACC_READ | ACC_WRITE)),
@@ -291,8 +295,8 @@ def _table() -> list[tuple[str, Rule]]:
         ("101", Rule(SMEM, VALU_SETS_SGPR, WRITES_SCALAR_SOURCE, 1, _UNREAD, SCALAR_MOVE, SALU, ended_by=DRAINS_SMEM)),
         ("101", Rule(OTHER_READS_EXEC, VALU_SETS_EXEC, ANY, 1, "EXEC is overwritten before it has been read", SA_SDST,
                      VALU_SETS_SGPR, ended_by=DRAINS_SALU)),
-        ("101", Rule(LDS, VMEM, ANY, 1, _BRANCH, STORE_WAIT, LDS | VMEM, BRANCH, DRAINS_STORES)),
-        ("101", Rule(VMEM, LDS, ANY, 1, _BRANCH, STORE_WAIT, LDS | VMEM, BRANCH, DRAINS_STORES)),
+        ("101", Rule(LDS, memory, ANY, 1, _BRANCH, STORE_WAIT, VECTOR_MEMORY, BRANCH, DRAINS_STORES)),
+        ("101", Rule(memory, LDS, ANY, 1, _BRANCH, STORE_WAIT, VECTOR_MEMORY, BRANCH, DRAINS_STORES)),
         ("101 103", Rule(FLOAT_ATOMIC, DENORM_MODE, ANY, 3, "a float atomic has yet to read the mode",
                          ended_by=VECTOR_ALU | WAITCNT)),
         ("11", Rule(TRANS, VECTOR_ALU, READS_VECTOR, 6, "a transcendental result is read before it is ready", VA_VDST,

@@ -130,6 +130,8 @@ def _divide(context: Context, value: Value, a: Planes, b: Planes) -> Planes:
         product = evaluate(operator.mul, (x, rounded(inverse, format)))
         span = span.including(product.low, product.high).including(np.nan, where=product.nan).widened(format, 2.5)
         span = span.flushable(format)
+        if flags & ir.AFN and format is DOUBLE:  # Newton's steps need a reciprocal and a quotient that are finite
+            span = span.unbounded(~(np.isfinite(y.magnitude * inverse.magnitude) & np.isfinite(product.magnitude)))
     elif error := _stated_error(value):
         span = span.widened(format, error)
     elif flags & ir.CONTRACT and name_of(value.args[1]) == "sqrt":
@@ -247,7 +249,7 @@ _APPROXIMATE: dict[str, tuple[Function, float, float]] = {
     "atan2": (np.arctan2, 2, 6), "sinh": (np.sinh, 2, 4), "cosh": (np.cosh, 2, 4), "tanh": (np.tanh, 2, 5),
     "pow": (np.power, 4, 16),
 }  # fmt: skip
-_NOT_MONOTONIC = ("sin", "cos", "tan", "atan2", "pow")
+_NOT_MONOTONIC = ("tan", "atan2", "pow")
 
 
 def _relaxed(name: str, span: Span, operands: Sequence[Span], format: Format) -> Span:
@@ -274,6 +276,9 @@ def _approximate(context: Context, value: Value, *arguments: Planes) -> Planes:
     if is_relaxed:
         operands = [operand.flushable(format) for operand in operands]
     span = evaluate(function, operands, name not in _NOT_MONOTONIC)
+    if name in ("sin", "cos"):  # their slope is at most one
+        width = operands[0].high - operands[0].low
+        span = span.widened(format, 0, np.nan_to_num(width)).unbounded(width > 1)
     # For doubles, numpy's own result may be an ulp out.
     span = span.widened(format, half_ulps if format.bits == 16 else ulps + (format is DOUBLE))
     return result(context, value, _relaxed(name, span, operands, format).flushable(format) if is_relaxed else span)
@@ -315,7 +320,9 @@ def _decompose(context: Context, value: Value, a: Planes) -> Planes:
 def _ordered_extreme(is_min: bool, ignores_nan: bool) -> Function:
     def function(x: Array, y: Array) -> Array:
         first = np.where(x == y, np.signbit(x), x < y) == is_min
-        return np.where(np.isnan(x) | np.isnan(y), np.fmin(x, y) if ignores_nan else np.nan, np.where(first, x, y))
+        return np.where(
+            np.isnan(x) | np.isnan(y), np.where(np.isnan(x), y, x) if ignores_nan else np.nan, np.where(first, x, y)
+        )
 
     return function
 

@@ -19,12 +19,8 @@ def denormal_mode(function: Function, is_f32: bool, fast_math: bool) -> tuple[st
     """For results and for operands: ieee, preservesign, positivezero or dynamic."""
     if fast_math and is_f32:
         return "preservesign", "preservesign"
-    attributes = function.attributes
-    stated = [attributes.get("denormal-fp-math"), attributes.get("denormal-fp-math-f32") if is_f32 else ""]
-    for part in attributes.get("denormal_fpenv").replace(" ", "").split(","):
-        if is_f32 or not part.startswith("float:"):
-            stated.append(part.removeprefix("float:").replace("|", ","))
-    modes = next((text for text in reversed(stated) if text), "ieee").replace("-", "").split(",")
+    stated = is_f32 and function.attributes.get("denormal-fp-math-f32") or function.attributes.get("denormal-fp-math")
+    modes = (stated or "ieee").replace("-", "").split(",")
     return modes[0], modes[-1]
 
 

@@ -1,0 +1,1 @@
+"""Random programs with defined behaviour, to test the compiler against the interpreter."""
