@@ -120,8 +120,8 @@ class Expressions:
             return writer.emit(f"extractelement {vector} {whole}, i32 {self.index(vector.count)}")
         if writer.chance(0.5):
             return self._shuffled(type, self.value(type, depth), self.value(type, 0), type.count)
-        vector, element = self.value(type, 0), self.value(type.element, depth)
-        return writer.emit(f"insertelement {type} {vector}, {type.element} {element}, i32 {self.index(type.count)}")
+        whole, element = self.value(type, 0), self.value(type.element, depth)
+        return writer.emit(f"insertelement {type} {whole}, {type.element} {element}, i32 {self.index(type.count)}")
 
     def _integer(self, type: Type, depth: int) -> str:
         writer, choose, width = self.writer, self.random.choice, type.scalar.bits

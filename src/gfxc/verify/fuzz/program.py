@@ -50,7 +50,8 @@ class Body:
         self.control = Control(writer, self.statement, budget)
         self.any = Expressions(writer, is_uniform=False)
         self.arrays: list[tuple[Type, Type, str]] = []  # of the work-item's own: element, pointer type, pointer
-        self.makers: list[Callable[[Variable], None]] = [self._assign] * 8 + [self._call] * bool(callees)
+        self.makers: list[Callable[[Variable], None]] = [self._assign] * 8
+        self.makers += [self._call] * bool(callees)
         if "private" in writer.features:
             for _ in range(self.random.randint(1, 2)):
                 type = self.random.choice(writer.palette)
