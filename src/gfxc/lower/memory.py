@@ -162,7 +162,8 @@ def _emit_steps(cx: Context, steps: list[model.Step]) -> None:
 def lower_load(cx: Context, load: Value) -> list[Temp]:
     place = _place_of(cx, load, load.args[0])
     place.invariant = cx.survey.is_invariant(load)
-    if cx.divergence.levels[load.id] == SCALAR:
+    # A uniform i1 is SCALAR whichever unit loads it.
+    if cx.divergence.levels[load.id] == SCALAR and (load.type is not types.I1 or cx.survey.suits_scalar_unit(load)):
         place.start_in_dword = max(segment_offset(load.args[0]), 0) & 3
         value = place.load(load.type)
     else:
