@@ -14,7 +14,7 @@ from gfxc.ir.source import load_module
 from gfxc.ir.values import Module
 from gfxc.lower.data import symbol_name
 from gfxc.lower.module import compile_module
-from gfxc.options import Options
+from gfxc.options import Observer, Options
 from gfxc.target.processors import Target
 
 
@@ -68,12 +68,14 @@ def compile(
     link: Iterable[str | bytes | tuple[str | bytes, str]] = (),
     check: bool = False,
     file: str = "<input>",
+    observer: Observer | None = None,
 ) -> Code:
     """Compile an LLVM IR module, as text or bitcode. Raises `gfxc.Error` if it cannot be compiled.
 
     The options are those of the `gfxc` command, and target options that are left out come from the module.
     `link` has further modules to take definitions from, each alone or paired with its name in errors.
     `check` audits the machine code after each pass, and `file` is the input's name in errors.
+    `observer`, such as a `gfxc.trace.Trace`, is told of each pass.
     """
     if isinstance(link, (str, bytes)):
         raise TypeError("link must be a list of modules")
@@ -87,7 +89,9 @@ def compile(
         module, target = load_module(
             source, file, mcpu=mcpu, mtriple=mtriple, mattr=mattr, code_object_version=code_object_version, link=others
         )
-        return compile_loaded(module, target, Options(int(opt_level), bool(fast_math), bool(check)))
+        options = Options(int(opt_level), bool(fast_math), bool(check))
+        options.observer = observer or options.observer
+        return compile_loaded(module, target, options)
 
 
 def compile_loaded(module: Module, target: Target, options: Options) -> Code:
@@ -100,4 +104,5 @@ def compile_loaded(module: Module, target: Target, options: Options) -> Code:
                 position = next((each.position for each in module.functions if symbol_name(each) == function.name), 0)
                 raise module.error(position, f"{function.name!r} needs {need}")
             function.encoded(target)  # this may change the blocks; from here on, threads can share the program
+    options.observer.after("encode", program)
     return Code(program, module.file)

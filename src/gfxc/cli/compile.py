@@ -11,6 +11,7 @@ import gfxc
 from gfxc.cli import common
 from gfxc.collector import collector_paused
 from gfxc.errors import ErrorsIn
+from gfxc.trace import PASSES, Trace
 
 if TYPE_CHECKING:
     from gfxc.api import Code
@@ -25,6 +26,11 @@ def main(argv: list[str], epilog: str | None = None) -> int:
     common.add_option(parser, "filetype", choices=("asm", "obj", "hsaco"), help="default: by OUT's suffix, or asm")
     common.add_compile_options(parser)
     common.add_check_option(parser)
+    common.add_option(parser, "time-passes", action="store_true", help="show where the time goes")
+    common.add_option(
+        parser, "print-after", action="append", default=[], choices=PASSES, metavar="PASS", help=" ".join(PASSES)
+    )
+    common.add_option(parser, "print-after-all", action="store_true", help="show the code after each pass")
     common.add_version_option(parser)
     arguments, rest = parser.parse_known_args(argv)
     if rest:  # slower, and needed only for files after options
@@ -45,10 +51,24 @@ def main(argv: list[str], epilog: str | None = None) -> int:
         if is_assembly:
             content = assembled(source, file, filetype, arguments)
         else:
-            options = common.compile_keywords(arguments)
-            content = form_of(gfxc.compile(source, file=file, link=others, check=arguments.check, **options), filetype)
+            content = _compiled(source, file, others, filetype, arguments)
     common.write_output(arguments.output, content)
     return 0
+
+
+def _compiled(
+    source: bytes, file: str, others: list[tuple[bytes, str]], filetype: str, arguments: argparse.Namespace
+) -> bytes:
+    compile_ = gfxc.compile  # loaded before any timing starts
+    trace = Trace(PASSES if arguments.print_after_all else arguments.print_after, sys.stderr)
+    options = common.compile_keywords(arguments)
+    content = form_of(
+        compile_(source, file=file, link=others, check=arguments.check, observer=trace, **options), filetype
+    )
+    trace.after("write", None)
+    if arguments.time_passes:
+        print(trace.times(), file=sys.stderr)
+    return content
 
 
 def _filetype_of(path: str) -> str | None:

@@ -19,10 +19,11 @@ from gfxc.lower.lds import LdsLayout
 from gfxc.lower.survey import Survey
 from gfxc.machine import frame
 from gfxc.machine.allocate import Allocator, Budget
+from gfxc.machine.audit import audit_assignment, audit_ssa
 from gfxc.machine.convention import FRAME_POINTER, RETURN_ADDRESS, STACK_ALIGN, STACK_POINTER, stack_scale
 from gfxc.machine.dead_code import remove_dead_code
 from gfxc.machine.emit import emit_routine
-from gfxc.machine.finish import finish
+from gfxc.machine.finish import find_faults, finish
 from gfxc.machine.merge import merge_accesses
 from gfxc.machine.operands import legalise_operands
 from gfxc.machine.register_use import RegisterUse
@@ -53,10 +54,14 @@ def compile_function(
     cx.instruction = function
 
     remove_dead_code(routine)
+    _after(cx, "lower")
     merge_accesses(routine)
+    _after(cx, "merge")
     select_instructions(routine)
     legalise_operands(routine)
+    _after(cx, "select")
     allocator = Allocator(routine, _budget(cx), options.opt_level)
+    _after(cx, "schedule")
     kernel = Kernel() if function.is_kernel else None
     entry = frame.KernelEntry()
     while True:
@@ -68,7 +73,11 @@ def compile_function(
             break
     assignment = allocator.assignment
     assert assignment is not None
+    _after(cx, "allocate")
+    if options.check:
+        _report(cx, "allocate", audit_assignment(routine, assignment))
     blocks = tidy_blocks(emit_routine(routine, assignment), target)
+    options.observer.after("emit", (blocks, target), function.name)
 
     use = RegisterUse(blocks, target)
     usage = Usage()
@@ -80,6 +89,10 @@ def compile_function(
     else:
         frame_size = frame.add_kernel_entry(blocks, routine, assignment, use, entry)
     finish(blocks, target, function.is_kernel, options.opt_level)
+    options.observer.after("finish", (blocks, target), function.name)
+    if options.check:
+        for finding in find_faults(blocks, target, function.is_kernel):
+            _report(cx, "finish", finding.problem)
     _total_usage(usage, use, frame_size, linkage, kernel)
 
     if kernel is not None:
@@ -87,6 +100,17 @@ def compile_function(
     elif function.linkage not in _REPLACEABLE:
         callees[function] = _summary(cx, use, linkage, usage)
     return CompiledFunction(symbol_name(function), blocks, usage, kernel)
+
+
+def _after(cx: Context, name: str) -> None:
+    cx.options.observer.after(name, cx.b.routine, cx.function.name)
+    if cx.options.check:
+        _report(cx, name, audit_ssa(cx.b.routine, name != "lower" and name != "merge"))
+
+
+def _report(cx: Context, name: str, fault: str) -> None:
+    if fault:
+        raise cx.refusal(f"this is a bug in gfxc: after the pass '{name}', {fault}")
 
 
 def _new_routine(survey: Survey, target: Target) -> Routine:

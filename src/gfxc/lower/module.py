@@ -18,7 +18,9 @@ from gfxc.target.processors import Target
 def compile_module(module: Module, target: Target, options: Options) -> Program:
     if module.assembly.strip():
         raise Error("module-level assembly is not supported", module.file)
+    options.observer.after("read", module)
     prepare_module(module, target, options.opt_level)
+    options.observer.after("optimise", module)
     program = Program(target)
     lower_variables(module, program)
     surveys = [Survey(each) for each in module.functions if each.body and each.linkage != "available_externally"]

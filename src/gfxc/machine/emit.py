@@ -74,21 +74,25 @@ class Emitter:
             return LANE0 + number
         return AGPR0 + number if number < self.agpr_slots else STACK0 + self.first_slot + 4 * (number - self.agpr_slots)
 
-    def _place(self, temp: Temp) -> int:
+    def place(self, temp: Temp) -> int:
         if temp.file <= VGPR_SLOT:
             return self._web_place(self.webs.of_temp[temp.id])
         return CONSTANT0 + temp.value if temp.file == CONSTANT else temp.value
 
+    def phi_place(self, phi: Temp) -> int:
+        """Where the edges leave a phi's value."""
+        return self._web_place(self.webs.of_phi[phi.id])
+
     def _copy(self, destination: int, temp: Temp) -> None:
         if temp.file != UNDEFINED:
-            self._copy_place(destination, self._place(temp))
+            self._copy_place(destination, self.place(temp))
 
     def _copy_place(self, destination: int, source: int) -> None:
         if destination != source:
             self.destinations.append(destination)
             self.sources.append(source)
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
         if self.destinations:
             self.copier.parallel(self.destinations, self.sources)
             self.destinations = []
@@ -97,21 +101,24 @@ class Emitter:
     def run(self, block: Block, out: list[Inst]) -> None:
         self.copier.out = out
         for phi in block.phis:
-            self._copy_place(self._place(phi), self._web_place(self.webs.of_phi[phi.id]))
-        self._flush()
+            self._copy_place(self.place(phi), self.phi_place(phi))
+        self.flush()
         for node in block.nodes:
-            kind = node.kind
-            if kind == COPY or kind == MOVE:
-                for index, temp in enumerate(node.defs):
-                    self._copy(self._place(temp), node.args[index])
-            elif kind == EDGE:
-                for index, phi in enumerate(node.targets):
-                    self._copy(self._web_place(self.webs.of_phi[phi.id]), node.args[index])
-            elif node.symbol is not None:
-                self._address(self._place(node.defs[0]), node.symbol)
-            elif kind != START:
-                self._instruction(node)
-            self._flush()
+            self.emit_node(node)
+            self.flush()
+
+    def emit_node(self, node: Node) -> None:
+        kind = node.kind
+        if kind == COPY or kind == MOVE:
+            for index, temp in enumerate(node.defs):
+                self._copy(self.place(temp), node.args[index])
+        elif kind == EDGE:
+            for index, phi in enumerate(node.targets):
+                self._copy(self.phi_place(phi), node.args[index])
+        elif node.symbol is not None:
+            self._address(self.place(node.defs[0]), node.symbol)
+        elif kind != START:
+            self._instruction(node)
 
     def _address(self, register: int, symbol: Symbol) -> None:
         """The addends make up for the distance from the address that s_getpc gives to each literal."""
@@ -143,10 +150,10 @@ class Emitter:
                 if operand == LITERAL:
                     inst.literal = literal_bits(args, first, op.srcs[index].type)
             else:
-                operand = self._place(temp)
+                operand = self.place(temp)
             inst.src.append(operand)
             first += width
-        self._flush()
+        self.flush()
         if op is CALL_OP:
             inst.op = isa.op("s_swappc_b64")
             inst.dst.append(RETURN_ADDRESS)
@@ -171,11 +178,11 @@ class Emitter:
     def _results(self, node: Node, inst: Inst) -> None:
         op = node.op
         split = first_result_dwords(node, self.target.mask_dwords)
-        register = self._place(node.defs[0])
+        register = self.place(node.defs[0])
         if op.flags & ops.TIED or (op.unit == ops.BUFFER and len(inst.src) == 4):
             for offset in range(split):
                 self._copy_place(register + offset, inst.src[-1] + offset)
             register = inst.src[-1]
         inst.dst.append(register)
         if split < len(node.defs):
-            inst.dst.append(self._place(node.defs[split]))
+            inst.dst.append(self.place(node.defs[split]))
