@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import subprocess
+from copy import copy
 from dataclasses import dataclass, field
 
 from gfxc.binary.printer import inst_text
@@ -11,6 +12,7 @@ from gfxc.check.functions import Function
 from gfxc.machine.inst import Inst
 from gfxc.target import isa
 from gfxc.target import op as ops
+from gfxc.target.constants import is_inline
 from gfxc.target.processors import OFF, Target
 from gfxc.target.registers import AGPR0
 
@@ -68,9 +70,17 @@ def _run(tool: str, target: Target, options: list[str], text: str) -> subprocess
     )
 
 
+def _acceptable_text(inst: Inst, target: Target) -> str:
+    """LLVM's assembler takes inline constants in SDWA from gfx9, but its verifier does not. A VGPR stands in."""
+    if inst.sdwa is not None and target.has("sdwa_scalar"):
+        inst = copy(inst)
+        inst.src = [AGPR0 - 1 if is_inline(operand) else operand for operand in inst.src]
+    return inst_text(inst, target)
+
+
 def _machine_forms(insts: list[Inst], target: Target) -> dict[Inst, tuple[str, list[str]]]:
     """Each instruction's opcode and operands, as llvm-mc names them."""
-    done = _run("llvm-mc", target, ["-show-inst"], "".join(inst_text(inst, target) + "\n" for inst in insts))
+    done = _run("llvm-mc", target, ["-show-inst"], "".join(_acceptable_text(inst, target) + "\n" for inst in insts))
     if done.returncode:
         raise NotAudited(done.stderr[:400])
     forms = {}
