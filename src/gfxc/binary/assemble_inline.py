@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from gfxc.binary.assemble_expressions import Expression, Symbols, shown_name
 from gfxc.binary.assemble_inst import InstReader
+from gfxc.binary.assemble_operands import read_operand
 from gfxc.binary.assemble_tokens import Tokens
+from gfxc.errors import Error
 from gfxc.machine.inst import CodeBlock, Inst, link_blocks
 from gfxc.target.op import BRANCH, ENDS_BLOCK
 from gfxc.target.processors import Target
+from gfxc.target.registers import LITERAL
 
 
 def parse_blocks(text: str, target: Target, file: str = "<inline asm>") -> list[CodeBlock]:
@@ -58,3 +61,17 @@ def _resolve(inst: Inst, expression: Expression, symbols: Symbols, labelled: dic
     inst.symbol = symbols.relocation(symbols.evaluate(expression), 4, expression)
     if inst.dual is not None:
         inst.dual.symbol = inst.symbol
+
+
+def named_registers(name: str, target: Target) -> list[int]:
+    """Those of a name such as v[4:5] or vcc. Empty if it is not the name of a register."""
+    tokens = Tokens(name.lower(), "")
+    try:
+        if not tokens.next_statement():
+            return []
+        operand = read_operand(Symbols(tokens, target))
+    except Error:
+        return []
+    if operand.register == LITERAL or tokens.peek():
+        return []
+    return list(range(operand.register, operand.register + max(operand.dwords, 1)))

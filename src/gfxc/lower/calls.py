@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from gfxc.binary import program as flags
 from gfxc.binary.program import Usage
-from gfxc.ir import opcodes as ir
 from gfxc.ir import types
 from gfxc.ir.types import I1, I32, Type, align_up
-from gfxc.ir.values import NO_ATTRIBUTES, Attributes, Call, Function, Value
+from gfxc.ir.values import NO_ATTRIBUTES, Attributes, Call, Function, InlineAsm, Value
 from gfxc.lower import layout, stack, wide
 from gfxc.lower.addresses import frame_address, implicit_arguments
 from gfxc.lower.builder import Builder
@@ -33,6 +32,9 @@ from gfxc.machine.ssa import (
 )
 from gfxc.opt.builder import member_count, member_type
 from gfxc.target.processors import Target
+
+if TYPE_CHECKING:
+    from gfxc.lower.assembly import InlineAssembly
 
 ALL_INPUTS: Final = sum(PASSED_IN) | WORKITEM_IDS
 _FIRST_INREG: Final = 16
@@ -152,6 +154,11 @@ class Linkage:
         self.return_address = NO_TEMPS
         self.result_pointer = NO_TEMPS
         self.outgoing_size = 0
+        self.assembly: InlineAssembly | None = None
+        if cx.survey.has_assembly:
+            from gfxc.lower import assembly  # it brings in the assembler
+
+            self.assembly = assembly.InlineAssembly(cx)
 
     def _check_convention(self, convention: str, signature: Type) -> None:
         if convention not in _CONVENTIONS:
@@ -215,8 +222,9 @@ class Linkage:
         symbol = call.args[-1]
         if isinstance(symbol, Function):
             self._check_convention(symbol.convention, symbol.value_type)
-        if symbol.op == ir.INLINE_ASM:
-            raise cx.refusal("inline assembly is not supported")
+        if isinstance(symbol, InlineAsm):
+            assert self.assembly is not None
+            return self.assembly.lower(call, symbol)
         address = cx.get(symbol)
         if cx.divergence.level_at(symbol, cx.block) == DIVERGENT:
             raise cx.refusal("a call through a pointer that differs between lanes is not supported")

@@ -10,8 +10,8 @@ from typing import Final
 
 from gfxc.ir import opcodes as ir
 from gfxc.ir import types
-from gfxc.ir.values import Block, Call, Function, Loop, Value
-from gfxc.lower.survey import Survey
+from gfxc.ir.values import Block, Call, Function, InlineAsm, Loop, Value
+from gfxc.lower.survey import Survey, has_scalar_outputs
 from gfxc.opt.effects import is_pure
 
 SCALAR: Final = 0
@@ -106,6 +106,9 @@ class Divergence:
             return SCALAR
         if not isinstance(value, Call):
             return level
+        callee = value.args[-1]
+        if isinstance(callee, InlineAsm):
+            return SCALAR if has_scalar_outputs(callee) else DIVERGENT
         name = value.intrinsic
         if name in _ALWAYS_SCALAR:
             return SCALAR

@@ -28,12 +28,12 @@ from gfxc.machine.merge import merge_accesses
 from gfxc.machine.operands import legalise_operands
 from gfxc.machine.register_use import RegisterUse
 from gfxc.machine.select import select_instructions
-from gfxc.machine.ssa import NO_NODE, PHYSICAL, Routine
+from gfxc.machine.ssa import NO_NODE, PHYSICAL, SGPR, Routine
 from gfxc.machine.tidy import tidy_blocks
 from gfxc.options import Options
 from gfxc.target import occupancy
 from gfxc.target.processors import Target
-from gfxc.target.registers import NONE
+from gfxc.target.registers import FLAT_SCRATCH, NONE
 
 _REPLACEABLE: Final = ("weak", "linkonce", "common", "extern_weak")
 _Y_AND_Z: Final = ("amdgcn.workitem.id.y", "amdgcn.workitem.id.z")
@@ -77,13 +77,17 @@ def compile_function(
     if options.check:
         _report(cx, "allocate", audit_assignment(routine, assignment))
     blocks = tidy_blocks(emit_routine(routine, assignment), target)
+    if linkage.assembly is not None:
+        blocks = linkage.assembly.splice(blocks, assignment)
     options.observer.after("emit", (blocks, target), function.name)
 
     use = RegisterUse(blocks, target)
+    for register in routine.named_registers:
+        use.note_written(register, register + 1)
     usage = Usage()
     usage.vgpr_spills = assignment.vgpr_spills
     usage.sgpr_spills = assignment.sgpr_spills
-    usage.uses_flat_scratch = entry.flat_scratch_init != NONE
+    usage.uses_flat_scratch = entry.flat_scratch_init != NONE or use.written[FLAT_SCRATCH]
     if kernel is None:
         frame_size = frame.add_function_frame(blocks, routine, assignment, use)
     else:
@@ -153,6 +157,9 @@ def _place_inputs(cx: Context, kernel: Kernel, entry: frame.KernelEntry, needs_s
         if not target.is_hsa:
             # Nobody passes a descriptor, so the kernel makes its own, above its inputs and those of its callees.
             first = _CALLER_DESCRIPTOR if cx.survey.has_calls else types.align_up(entry.wave_offset + 1, 4)
+            fixed = {temp.value for temp in cx.b.routine.temps if temp.file == SGPR}  # by inline assembly too
+            while not fixed.isdisjoint(range(first, first + 4)):
+                first += 4
             for index, temp in enumerate(cx.b.routine.scratch_resource):
                 temp.value = first + index
 

@@ -6,7 +6,7 @@ from typing import Final
 
 from gfxc.ir import opcodes as ir
 from gfxc.ir import types
-from gfxc.ir.values import Argument, Call, Function, GlobalVariable, Value
+from gfxc.ir.values import Argument, Call, Function, GlobalVariable, InlineAsm, Value
 from gfxc.opt.addresses import Address, is_step, pointer_index
 from gfxc.opt.effects import is_plain, may_change_memory
 
@@ -27,6 +27,7 @@ class Survey:
         self.intrinsics: set[str] = set()
         self.callees: list[Function] = []
         self.has_calls = False
+        self.has_assembly = False
         self.calls_unknown = False  # through a pointer
         self.has_dynamic_alloca = False
         self.lds_variables: list[GlobalVariable] = []
@@ -87,7 +88,11 @@ class Survey:
             self.intrinsics.add(call.intrinsic)
             if not may_change_memory(call) or call.intrinsic.startswith(_WRITES_NOTHING):
                 return
-        elif callee.op != ir.INLINE_ASM:
+        elif callee.op == ir.INLINE_ASM:
+            self.has_assembly = True
+            if is_pure_assembly(call):
+                return
+        else:
             self.has_calls = True
             if isinstance(callee, Function):
                 self.callees.append(callee)
@@ -175,6 +180,18 @@ def segment_offset(pointer: Value) -> int:
         by_reference = pointer.attributes.has("byref") and pointer.type.space == types.CONSTANT
         return place.offset if by_reference and int(pointer.attributes.get("align") or "1") >= 4 else -1
     return place.offset if isinstance(pointer, Call) and pointer.intrinsic in _SEGMENTS else -1
+
+
+def is_pure_assembly(call: Call) -> bool:
+    source = call.args[-1]
+    if not isinstance(source, InlineAsm) or source.has_side_effects or "~{memory}" in source.constraints:
+        return False
+    return call.attributes.get("memory") == "none"
+
+
+def has_scalar_outputs(source: InlineAsm) -> bool:
+    outputs = [each.lstrip("=&").lower() for each in source.constraints.split(",") if each.startswith("=")]
+    return all([each.startswith(("s", "r", "{s", "{m0", "{vcc", "{exec")) for each in outputs])
 
 
 def is_static_alloca(alloca: Value) -> bool:

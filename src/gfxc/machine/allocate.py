@@ -13,7 +13,7 @@ from gfxc.machine.ssa import SGPR, SGPR_SLOT, VGPR, VGPR_SLOT, Routine
 from gfxc.machine.webs import Webs
 from gfxc.target import occupancy
 from gfxc.target.processors import ANY, ON
-from gfxc.target.registers import NONE, VGPR0
+from gfxc.target.registers import AGPR0, NONE, VGPR0
 
 _SPARES: Final = 2  # of each file, for copies that need a register on the way
 _FRAGMENTS: Final = 2  # registers that tuples' alignment is likely to waste
@@ -36,7 +36,9 @@ class Assignment:
         self.spare_vgpr = NONE
         self.sgpr_spills = 0  # slots, which are lanes of `lane_vgprs`
         self.saved_sgprs: list[int] = []  # those of the caller, in the lanes after the slots
+        self.parked_sgprs: list[int] = []  # reserved ones that inline assembly clobbers, in the lanes after those
         self.lane_vgprs: list[int] = []
+        self.parking = NONE  # where in the frame `lane_vgprs` wait while inline assembly clobbers them
         self.agpr_slots = 0  # the first VGPR slots; the rest are in scratch
         self.vgpr_spills = 0
 
@@ -52,12 +54,17 @@ class Allocator:
         total = occupancy.max_vgprs(target, budget.least_waves)
         self.limits = [occupancy.max_sgprs(target, budget.least_waves), min(total, 256)]
         self.agprs = 0
-        if target.has("agprs") and not self.follows_convention:
+        named_agprs = max(routine.named_registers, default=0) + 1 - AGPR0
+        if named_agprs > 0:
+            if target.has("unified_agprs"):
+                self.limits[VGPR] = min(self.limits[VGPR], max((total - named_agprs) & -4, total // 2))
+        elif target.has("agprs") and not self.follows_convention:
             self.agprs = total - self.limits[VGPR] if target.has("unified_agprs") else total
         self.slack = [0, 0]
         self.is_tight = [routine.moves_stack, routine.moves_stack]
         self.has_slots = False
         self.overflows_agprs = False
+        self.parking = NONE
         self.assignment: Assignment | None = None
         compute_liveness(routine)
         self.vgpr_goal = self._schedule(budget, opt_level)
@@ -122,6 +129,11 @@ class Allocator:
                 return False
         if not self._colour_vgprs(assignment):
             return self._tighten(VGPR)
+        if self.parking == NONE and not self.routine.named_registers.isdisjoint(assignment.lane_vgprs):
+            self.parking = (self.routine.frame_size + 3) & ~3
+            self.routine.frame_size = self.parking + 4 * (len(assignment.lane_vgprs) + 1)
+            return False
+        assignment.parking = self.parking
         self.assignment = assignment
         return True
 
@@ -158,24 +170,31 @@ class Allocator:
         )
         if self.is_tight[SGPR]:
             assignment.sgpr_spills = self._count_slots(assignment.webs, SGPR_SLOT)
+        named = sorted([each for each in self.routine.named_registers if each < VGPR0])
+        assignment.parked_sgprs = [each for each in named if each in reserved and each & ~1 != SPARE_SGPRS]
         if not self.routine.is_kernel:
-            assignment.saved_sgprs = [each for each in colouring.taken() if is_preserved(each)]
+            changed = set(colouring.taken() + [each for each in named if each not in reserved])
+            assignment.saved_sgprs = [each for each in sorted(changed) if is_preserved(each)]
             if self.routine.moves_stack:
                 assignment.saved_sgprs.append(FRAME_POINTER)
         return True
 
+    def _lane_vgprs(self, webs: Webs, count: int, limit: int) -> list[int]:
+        """Those that inline assembly clobbers come last."""
+        fixed = {web.fixed for web in webs.all if web.file == VGPR}
+        first = RESULT_VGPRS if self.follows_convention else 3
+        usable = [each for each in range(first, limit) if is_preserved(VGPR0 + each) or not webs.calls]
+        untouched = [each for each in usable if VGPR0 + each not in self.routine.named_registers]
+        return (untouched + [each for each in usable if each not in untouched and each not in fixed])[:count]
+
     def _colour_vgprs(self, assignment: Assignment) -> bool:
-        lanes = assignment.sgpr_spills + len(assignment.saved_sgprs)
-        reserved: list[int] = []
-        register = RESULT_VGPRS if self.follows_convention else 3
-        while len(reserved) * self.target.wave_size < lanes:
-            if is_preserved(VGPR0 + register) or not assignment.webs.calls:
-                reserved.append(register)
-            register += 1
-        assignment.lane_vgprs = [VGPR0 + each for each in reserved]
+        lanes = assignment.sgpr_spills + len(assignment.saved_sgprs) + len(assignment.parked_sgprs)
         limit = self.limits[VGPR] - (_SPARES if self.has_slots else 0)
+        count = occupancy.divide_up(lanes, self.target.wave_size)
+        reserved = self._lane_vgprs(assignment.webs, count, limit) if count else []
+        assignment.lane_vgprs = [VGPR0 + each for each in reserved]
         colouring = self._best_colouring(assignment.webs, VGPR, limit, reserved, self.vgpr_goal)
-        if colouring is None or (reserved and reserved[-1] >= limit):
+        if colouring is None or len(reserved) < count:
             return False
         assignment.spare_vgpr = VGPR0 + max([colouring.count, *[each + 1 for each in reserved]])
         return True

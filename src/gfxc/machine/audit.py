@@ -19,6 +19,7 @@ from gfxc.machine.ssa import (
     START,
     UNDEFINED,
     VGPR_SLOT,
+    Assembly,
     Block,
     Node,
     Routine,
@@ -106,6 +107,11 @@ class Recorder(Emitter):
             first += width
         step.reads = [read for read in step.reads if read[1].file <= VGPR_SLOT]
         step.reads.extend([(self.place(temp), temp) for temp in node.args[first:]])
+        if isinstance(node, Assembly):
+            step.writes = [(place, None) for place in node.clobbers]
+            for index, output in enumerate(node.outputs):
+                step.writes.extend([(inst.dst[index] + offset, temp) for offset, temp in enumerate(output)])
+            return
         split = first_result_dwords(node, self.target.mask_dwords)
         for index, temp in enumerate(node.defs):
             step.writes.append((inst.dst[0] + index if index < split else inst.dst[1] + index - split, temp))

@@ -79,7 +79,7 @@ class Colouring:
             self._timeline(register).take(0, _NEVER)
         if file <= VGPR:
             base = VGPR0 if file == VGPR else 0
-            for call in webs.calls:
+            for call in webs.calls + webs.statements:
                 for register in call.clobbers:
                     if base <= register < base + VGPR0:
                         self._timeline(register - base).take(call.index + 3, call.index + 4)

@@ -125,6 +125,7 @@ class Copier:
             return
         assignment = self.assignment
         from_lane = LANE0 <= source < STACK0
+        is_stack = STACK0 <= max(destination, source) < CONSTANT0
         if destination < VGPR0:
             if from_lane:
                 self.add("v_readlane_b32", [destination], self._lane(source))
@@ -143,6 +144,8 @@ class Copier:
                 self._access_stack(destination, source - STACK0, False)
             else:
                 self.add("v_accvgpr_read_b32" if AGPR0 <= source < LANE0 else "v_mov_b32", [destination], [source])
+        elif self.target.has("unified_agprs") and AGPR0 <= min(destination, source) < LANE0 and is_stack:
+            self._access_stack(min(destination, source), max(destination, source) - STACK0, source < STACK0)
         elif not VGPR0 <= source < AGPR0:
             self.move(assignment.spare_vgpr, source)
             self.move(destination, assignment.spare_vgpr)

@@ -21,6 +21,7 @@ from gfxc.machine.ssa import (
     UNDEFINED,
     VGPR,
     VGPR_SLOT,
+    Assembly,
     Block,
     Node,
     Routine,
@@ -140,7 +141,7 @@ class Emitter:
         first = 0
         for index, width in enumerate(node.source_widths()):
             temp = args[first]
-            web = self.webs.of_operand.get(operand_key(node, first)) if width > 1 or index else None
+            web = self.webs.of_operand.get(operand_key(node, first)) if node.widths or index else None
             if web is not None:
                 operand = self._web_place(web)
                 for offset in range(width):
@@ -157,6 +158,8 @@ class Emitter:
         if op is CALL_OP:
             inst.op = isa.op("s_swappc_b64")
             inst.dst.append(RETURN_ADDRESS)
+        elif isinstance(node, Assembly):
+            self._outputs(node, inst)
         elif node.defs:
             self._results(node, inst)
         elif node.flags & TO_EXEC:
@@ -174,6 +177,14 @@ class Emitter:
             if inst.src[1] >= VGPR0 and not node.neg | node.abs | node.bits and isa.has(self.target, in_place):
                 inst.op = in_place
         self.copier.out.append(inst)
+
+    def _outputs(self, node: Assembly, inst: Inst) -> None:
+        for output in node.outputs:
+            register = self.place(output[0])
+            written = inst.src[node.ties.index(output)] if output in node.ties else register
+            for offset in range(len(output)):
+                self._copy_place(register + offset, written + offset)
+            inst.dst.append(written)
 
     def _results(self, node: Node, inst: Inst) -> None:
         op = node.op

@@ -16,7 +16,7 @@ from gfxc.machine.inst import ABS32_LO, CodeBlock, Inst, Symbol
 from gfxc.machine.register_use import RegisterUse
 from gfxc.machine.ssa import ALL_ONES, Routine
 from gfxc.target.op import CALL
-from gfxc.target.registers import EXEC, FLAT_SCRATCH, INLINE_ZERO, LITERAL, M0, NONE, VCC, VGPR0
+from gfxc.target.registers import AGPR0, EXEC, FLAT_SCRATCH, INLINE_ZERO, LITERAL, M0, NONE, VCC, VGPR0
 
 # The last dword of a scratch descriptor, by generation, for wave64. The index stride is one less for wave32.
 _DESCRIPTOR_FORMATS: Final = {6: 0xE8F000, 7: 0xE8F000, 8: 0xE80000, 9: 0xE00000, 10: 0x31E16000}
@@ -92,9 +92,10 @@ def _prepend(blocks: list[CodeBlock], copier: Copier, use: RegisterUse) -> None:
 def add_function_frame(blocks: list[CodeBlock], routine: Routine, assignment: Assignment, use: RegisterUse) -> int:
     """Returns the frame's size."""
     lanes = assignment.lane_vgprs
+    kept_agprs = use.agprs if routine.target.has("unified_agprs") else 0
     saved = [
         each
-        for each in range(VGPR0, VGPR0 + use.vgprs)
+        for each in [*range(VGPR0, VGPR0 + use.vgprs), *range(AGPR0, AGPR0 + kept_agprs)]
         if use.written[each] and is_preserved(each) and each not in lanes
     ]
     start = spill_area(routine, assignment)[1]

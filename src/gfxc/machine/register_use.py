@@ -25,13 +25,15 @@ class RegisterUse:
             if inst.op.unit == DS:
                 self.uses_lds = True
             for index, register in enumerate(inst.dst):
-                end = register + inst.dst_dwords(index, self.mask_dwords)
-                self._note(register, end)
-                for each in range(register, end):
-                    self.written[each] = True
+                self.note_written(register, register + inst.dst_dwords(index, self.mask_dwords))
             for index, register in enumerate(inst.src):
                 if register >= VGPR0 or 0 <= register <= VCC_HI:
                     self._note(register, register + inst.src_dwords(index, self.mask_dwords))
+
+    def note_written(self, register: int, end: int) -> None:
+        self._note(register, end)
+        for each in range(register, end):
+            self.written[each] = True
 
     def _note(self, register: int, end: int) -> None:
         if register >= AGPR0:

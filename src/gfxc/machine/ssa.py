@@ -152,6 +152,17 @@ class Node:
         return self.widths if self.widths else _SINGLES[min(len(self.args), len(self.op.srcs))]
 
 
+class Assembly(Node):
+    """A statement of inline assembly. It has an Op of its own, with a slot for each operand in registers."""
+
+    def __init__(self, op: Op, number: int, block: Block) -> None:
+        super().__init__(MACHINE, op, [], number, block)
+        self.defs = []
+        self.widths = []
+        self.outputs: list[list[Temp]] = []  # `defs`, by operand
+        self.ties: list[list[Temp]] = []  # by source: the output that shares its registers, or nothing
+
+
 _SINGLES: Final = [[1] * count for count in range(8)]
 
 
@@ -197,6 +208,7 @@ class Routine:
         self.highest_offsets = [0] * PSEUDO  # that each memory unit's field holds
         self.is_kernel = False
         self.moves_stack = False  # it calls, or has dynamic allocas
+        self.named_registers: set[int] = set()  # by inline assembly
 
     def temp(self, file: int, node: Node, value: int = registers.NONE) -> Temp:
         made = Temp(len(self.temps), file, value, node)

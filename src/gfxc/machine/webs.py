@@ -12,10 +12,12 @@ from typing import Final
 from gfxc.machine.ssa import (
     COPY,
     EDGE,
+    NO_TEMPS,
     SGPR,
     UNDEFINED,
     VGPR,
     VGPR_SLOT,
+    Assembly,
     Block,
     Node,
     Routine,
@@ -73,6 +75,7 @@ class Webs:
         self.of_operand: dict[int, Web] = {}  # by `operand_key`, for tuples and tied sources that are put together
         self.all: list[Web] = []
         self.calls: list[Node] = []
+        self.statements: list[Node] = []  # of inline assembly
         self.value = list(range(len(routine.temps)))
         self.joinable: list[list[Node]] = []  # by loop depth
         position = 0
@@ -129,7 +132,10 @@ class Webs:
             read_end = position + 3
             if flags & isa.EARLY_CLOBBER or (overlap_bug and len(node.defs) > 2 and node.op.name.startswith("v_mad_")):
                 read_end += 1
-            self._extend(node.args, read_end)
+            if isinstance(node, Assembly):
+                self._read_operands(node, read_end)
+            else:
+                self._extend(node.args, read_end)
             if keep_clauses:
                 clause = self._hold_addresses(clause, node, position + 4)
             if node.kind == COPY:
@@ -154,6 +160,13 @@ class Webs:
         self._extend(block.live_out, end)
         return end
 
+    def _read_operands(self, node: Assembly, end: int) -> None:
+        self.statements.append(node)
+        first = 0
+        for index, width in enumerate(node.widths):
+            self._extend(node.args[first : first + width], node.index + 3 if node.ties[index] else end)
+            first += width
+
     def _hold_addresses(self, clause: list[Node], node: Node, end: int) -> list[Node]:
         """A run of loads may be replayed, so its addresses must outlive its results."""
         unit = node.op.unit
@@ -171,7 +184,10 @@ class Webs:
         mask_dwords = self.routine.target.mask_dwords
         for nodes in self.joinable:
             for node in nodes:
-                if len(node.defs) > 1 and (node.op.unit != isa.PSEUDO or node.symbol is not None):
+                if isinstance(node, Assembly):
+                    for output in node.outputs:
+                        self._join_result(output, 0, len(output))
+                elif len(node.defs) > 1 and (node.op.unit != isa.PSEUDO or node.symbol is not None):
                     split = first_result_dwords(node, mask_dwords)
                     self._join_result(node.defs, 0, split)
                     self._join_result(node.defs, split, len(node.defs))
@@ -220,15 +236,19 @@ class Webs:
         widths = node.source_widths()
         first = 0
         for index, width in enumerate(widths):
-            tied = index == len(widths) - 1 and node.op.flags & isa.TIED != 0
-            if width > 1 or tied or (node.op.unit == isa.BUFFER and index == 3 and len(node.defs) > 0):
-                tied = tied or (node.op.unit == isa.BUFFER and index == 3 and len(node.defs) > 0)
+            tied = NO_TEMPS
+            if isinstance(node, Assembly):
+                tied = node.ties[index]
+            elif (index == len(widths) - 1 and node.op.flags & isa.TIED) or (node.op.unit == isa.BUFFER and index == 3):
+                tied = node.defs
+            if width > 1 or tied:
                 self._join_operand(node, first, width, tied)
             first += width
 
-    def _join_operand(self, node: Node, first: int, width: int, tied: bool) -> None:
+    def _join_operand(self, node: Node, first: int, width: int, tied: list[Temp]) -> None:
+        """`tied` is the result that must have the same registers, if there is one."""
         args = node.args
-        file = node.defs[0].file if tied else min(args[first].file, args[first + width - 1].file)
+        file = tied[0].file if tied else min(args[first].file, args[first + width - 1].file)
         if file > VGPR:
             return
         align = self._alignment(file, width)
@@ -243,7 +263,7 @@ class Webs:
         web = self.of_operand[operand_key(node, first)] = self._make(file, ranges)
         web.align = align
         if tied:
-            self._tie(web, self.of_temp[node.defs[0].id], node.defs)
+            self._tie(web, self.of_temp[tied[0].id], tied)
         for index in range(width):
             if args[first + index].file == file:
                 _join(web, index, self.of_temp[args[first + index].id])
@@ -272,7 +292,7 @@ class Webs:
             if member.root() is not root or member.offset != head.offset + index:
                 return False
         if root.fixed != NONE:
-            return (root.fixed + head.offset) % align == 0
+            return True
         return root.align >= align and (root.phase + head.offset) % align == 0
 
 
