@@ -44,4 +44,4 @@ def _text(result: object) -> str:
     if isinstance(result, Routine):
         return routine_text(result)
     assert isinstance(result, tuple)
-    return "\n".join(function_lines(*result, ".LBB"))
+    return "\n".join(function_lines(result[0], result[1], ".LBB"))

@@ -8,9 +8,9 @@ from gfxc.machine.ssa import CONSTANT, GLUED, NO_OP, PHYSICAL, UNDEFINED, Block,
 from gfxc.target.registers import NONE
 
 _FILES: Final = ("s", "v", "sslot", "vslot")
-_KINDS: Final = """machine add mul mul_high_u mul_high_s and or xor smin smax umin umax sub shl lshr ashr field_u field_s
-    align permute scalar_add scalar_sub select compare mask_and mask_or mask_xor mask_and_not mask_not mask_test fadd
-    fsub fmul fmin fmax move start copy phi edge symbol""".split()
+_KINDS: Final = """machine add mul mul_high_u mul_high_s and or xor smin smax umin umax sub shl lshr ashr field_u
+    field_s align permute scalar_add scalar_sub select compare mask_and mask_or mask_xor mask_and_not mask_not mask_test
+    fadd fsub fmul fmin fmax move start copy phi edge symbol""".split()
 
 
 def temp_text(temp: Temp) -> str:

@@ -1,0 +1,69 @@
+"""Spilling, and the audit of the registers that values are given."""
+
+import pytest
+from compile_support import assert_right
+
+import gfxc
+from gfxc.machine.audit import audit_assignment
+from gfxc.options import Observer
+
+
+def crowded(count, load_from, attributes=""):
+    """A kernel whose loop carries `count` values, each of which depends on its neighbour."""
+    lines = [
+        f"define amdgpu_kernel void @k(ptr addrspace(1) noalias %out, ptr addrspace(4) %in, i32 %n) {attributes} {{",
+        "entry:\n%id = call i32 @llvm.amdgcn.workitem.id.x()\n%rounds = and i32 %n, 3",
+    ]
+    for i in range(count):
+        lines.append(f"%p{i} = getelementptr [{count} x i32], ptr addrspace(4) %in, i32 {load_from}, i32 {i}")
+        lines.append(f"%x{i} = load i32, ptr addrspace(4) %p{i}")
+    lines.append("br label %loop\nloop:\n%i = phi i32 [0, %entry], [%next, %loop]")
+    lines += [f"%y{i} = phi i32 [%x{i}, %entry], [%z{i}, %loop]" for i in range(count)]
+    lines += [f"%z{i} = sub i32 %y{i}, %y{(7 * i + 1) % count}" for i in range(count)]
+    lines.append(
+        "%next = add i32 %i, 1\n%more = icmp ult i32 %i, %rounds\nbr i1 %more, label %loop, label %done\ndone:"
+    )
+    for i in range(count):
+        lines.append(f"%q{i} = getelementptr [{count} x i32], ptr addrspace(1) %out, i32 %id, i32 {i}")
+        lines.append(f"store i32 %z{i}, ptr addrspace(1) %q{i}")
+    return "\n".join([*lines, "ret void\n}"])
+
+
+@pytest.mark.parametrize("cpu", ["gfx803", "gfx942", "gfx1100"])
+@pytest.mark.parametrize("load_from", ["%id", "0"], ids=["vector", "scalar"])
+def test_more_values_than_registers(cpu, load_from):
+    text = crowded(200, load_from)
+    assert gfxc.compile(text, mcpu=cpu).kernels["k"].spills > 0
+    assert_right(text, cpu, runs=1)
+
+
+def test_a_small_workgroup_leaves_more_registers():
+    kernel = gfxc.compile(crowded(150, "%id", '"amdgpu-flat-work-group-size"="1,64"'), mcpu="gfx900").kernels["k"]
+    assert (kernel.spills, kernel.scratch) == (0, 0)
+
+
+def test_spare_accumulators_come_before_scratch():
+    kernel = gfxc.compile(crowded(256, "%id", '"amdgpu-flat-work-group-size"="1,64"'), mcpu="gfx942").kernels["k"]
+    assert kernel.agprs > 0
+    assert kernel.scratch == 0
+
+
+def test_the_audit_notices_two_values_in_one_register():
+    from gfxc.machine.allocate import Allocator, Budget
+    from gfxc.machine.ssa import VGPR
+
+    class Saboteur(Observer):
+        def after(self, name, result, symbol=""):
+            if name == "allocate":
+                allocator = Allocator(result, Budget(1, 1), 0)
+                assert allocator.spill() and allocator.colour()
+                self.before = audit_assignment(result, allocator.assignment)
+                for web in allocator.assignment.webs.all:
+                    if web.file == VGPR and web.register > 4:
+                        web.register = 4
+                self.afterwards = audit_assignment(result, allocator.assignment)
+
+    saboteur = Saboteur()
+    gfxc.compile(crowded(9, "%id"), mcpu="gfx900", observer=saboteur)
+    assert saboteur.before == ""
+    assert "does not find" in saboteur.afterwards
