@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from gfxc.ir import opcodes as ir
+from gfxc.ir.floats import convert, infinity
 from gfxc.ir.types import BF16, F16, F32, F64, Type
 from gfxc.lower import wide
 from gfxc.lower.builder import Builder
@@ -31,6 +32,9 @@ from gfxc.machine.ssa import (
 def convert_float(b: Builder, x: list[Temp], source: Type, result: Type) -> list[Temp]:
     if source is result:
         return x
+    known = wide.constant_value(x) & (1 << source.bits) - 1  # all ones, a NaN, if it is not a constant
+    if known & (1 << source.bits - 1) - 1 <= infinity(source):
+        return b.constants(convert(known, source, result), (result.bits + 31) >> 5)
     if source is F16:
         single = b.value("v_cvt_f32_f16", x)
     elif source is BF16:

@@ -16,7 +16,6 @@ from gfxc.machine.ssa import Temp
 INFINITY: Final = float("inf")
 
 # v_cmp_class's bits, which are also llvm.is.fpclass's
-NAN: Final = 0x003
 PLUS_INFINITY: Final = 0x200
 ZERO: Final = 0x060
 
@@ -45,6 +44,9 @@ class Arithmetic:
     def number(self, value: float) -> list[Temp]:
         packed = struct.pack("<f" if self.type is F32 else "<d" if self.type is F64 else "<e", value)
         return [self.b.constant(int.from_bytes(packed[at : at + 4], "little")) for at in range(0, len(packed), 4)]
+
+    def has(self, stem: str) -> bool:
+        return self.b.has("v_" + stem + floats.suffix(self.type))
 
     def unary(self, stem: str, x: list[Temp]) -> list[Temp]:
         return floats.operation(self.cx, stem, self.type, [x])

@@ -5,15 +5,16 @@ from __future__ import annotations
 from typing import Final
 
 from gfxc.ir import opcodes as ir
+from gfxc.ir.floats import fraction_bits, infinity, round_ratio, split
 from gfxc.ir.types import F16, F32, F64, Type
 from gfxc.ir.values import Value
-from gfxc.lower import floats
+from gfxc.lower import floats, wide
 from gfxc.lower.builder import Builder
 from gfxc.lower.context import Context
 from gfxc.lower.conversions import convert_float
 from gfxc.lower.dwords import binary
 from gfxc.lower.masks import compare, mask_logic, select_dword
-from gfxc.machine.ssa import GLUED, KEEP, MASK_XOR, SGPR, SUB, Temp
+from gfxc.machine.ssa import GLUED, KEEP, MASK_XOR, SGPR, SUB, Temp, is_constant
 from gfxc.target.registers import VCC
 
 _ONE: Final = 0x3F800000
@@ -29,10 +30,14 @@ def divide_floats(cx: Context, value: Value, x: list[Temp], y: list[Temp]) -> li
     type = value.type.scalar
     working = floats.working_type(cx, type)
     flags = cx.flags(value)
-    if type is F16 and working is F16 and not flags & ir.AFN:
+    inverse = _constant_inverse(b, y, type, flags)
+    if inverse:
+        return floats.operation(cx, "mul", type, [x, inverse], flags & ~ir.CONTRACT)
+    is_fast = flags & ir.AFN or (flags & ir.ARCP and type is F16)
+    if working is F16 and not is_fast:
         return _divide_halves(b, x[0], y[0])
     x, y = convert_float(b, x, type, working), convert_float(b, y, type, working)
-    if flags & ir.AFN:
+    if is_fast:
         quotient = _by_reciprocal(cx, working, x, y)
     elif type is F32 and floats.allowed_error(value) >= _TWO_AND_A_HALF and not cx.target.has("fract_bug"):
         quotient = _within_three_ulps(cx, x[0], y[0])
@@ -41,11 +46,30 @@ def divide_floats(cx: Context, value: Value, x: list[Temp], y: list[Temp]) -> li
     return convert_float(b, quotient, working, type)
 
 
+def _constant_inverse(b: Builder, y: list[Temp], type: Type, flags: int) -> list[Temp]:
+    """1 / y if y is a constant, both are normal, and it is exact or need not be; else nothing."""
+    known = wide.constant_value(y) & (1 << type.bits) - 1  # a NaN if it is not a constant
+    size = known & (1 << type.bits - 1) - 1
+    least = 1 << fraction_bits(type)
+    if not least <= size < infinity(type) or (size & least - 1 and not flags & (ir.ARCP | ir.AFN)):
+        return []
+    number, power = split(size, type)
+    inverse = round_ratio(1 << max(-power, 0), number << max(power, 0), type)
+    return b.constants(known - size + inverse, len(y)) if inverse >= least else []
+
+
 def _by_reciprocal(cx: Context, type: Type, x: list[Temp], y: list[Temp]) -> list[Temp]:
-    inverse = floats.operation(cx, "rcp", type, [y])
+    root = y[0].node
+    if type is not F64 and root.op.name == "v_sqrt" + floats.suffix(type):
+        inverse = floats.operation(cx, "rsq", type, [root.args])
+    else:
+        inverse = floats.operation(cx, "rcp", type, [y])
     if type is not F64:
-        if x[0] is cx.b.constant(_ONE if type is F32 else 0x3C00):
+        one = _ONE if type is F32 else 0x3C00
+        if is_constant(x[0], one):
             return inverse
+        if is_constant(x[0], one | floats.sign_bit(type)):
+            return floats.operation(cx, "rcp", type, [floats.negate(cx.b, y, type)])
         return floats.operation(cx, "mul", type, [x, inverse], ir.CONTRACT if cx.options.fast_math else 0)
     # The double's estimate has only half its bits.
     negated = floats.negate(cx.b, y, type)
@@ -58,16 +82,20 @@ def _by_reciprocal(cx: Context, type: Type, x: list[Temp], y: list[Temp]) -> lis
     )
 
 
+def divide_normals(cx: Context, x: Temp, y: Temp) -> list[Temp]:
+    """Within 2.5 ulps, with denormals flushed. A huge divisor is scaled so that its reciprocal is not."""
+    b = cx.b
+    is_huge = floats.compare_floats(cx, ir.F_OGT, floats.absolute(b, [y], F32), [b.constant(_TWO_96)], F32)
+    scale = select_dword(b, is_huge, b.constant(_TWO_MINUS_32), b.constant(_ONE))
+    inverse = b.value("v_rcp_f32", [b.value("v_mul_f32", [y, scale])])
+    return b.instruction("v_mul_f32", [scale, b.value("v_mul_f32", [x, inverse])])
+
+
 def _within_three_ulps(cx: Context, x: Temp, y: Temp) -> list[Temp]:
     """v_rcp takes and gives no denormals, so its operand is scaled."""
     b = cx.b
     if cx.mode.flushes_f32:
-        if x is b.constant(_ONE):
-            return b.instruction("v_rcp_f32", [y])
-        is_huge = floats.compare_floats(cx, ir.F_OGT, floats.absolute(b, [y], F32), [b.constant(_TWO_96)], F32)
-        scale = select_dword(b, is_huge, b.constant(_TWO_MINUS_32), b.constant(_ONE))
-        inverse = b.value("v_rcp_f32", [b.value("v_mul_f32", [y, scale])])
-        return b.instruction("v_mul_f32", [scale, b.value("v_mul_f32", [x, inverse])])
+        return b.instruction("v_rcp_f32", [y]) if is_constant(x, _ONE) else divide_normals(cx, x, y)
     inverse = b.value("v_rcp_f32", [b.value("v_frexp_mant_f32", [y])])
     exponent = b.zero
     if x is not b.constant(_ONE):
@@ -100,7 +128,8 @@ def _correctly_rounded(cx: Context, type: Type, x: list[Temp], y: list[Temp]) ->
     negated = floats.negate(b, bottom, type)
     one = [b.constant(_ONE)] if type is F32 else [b.zero, b.constant(_DOUBLE_ONE_HIGH)]
     # The remainders may be denormal. Where the mode flushes them it is changed, and nothing else runs meanwhile.
-    glue = GLUED if type is F32 and cx.mode.denormals_f32 != 3 else 0
+    glue = GLUED if type is F32 and (cx.mode.denormals_f32 != 3 or cx.mode.is_dynamic) else 0
+    saved = b.effect("s_getreg_b32", [], _DENORMAL_MODE_F32).defs if glue and cx.mode.is_dynamic else []
     if glue:
         _set_denormals(cx, 3, GLUED)
     for _ in range(size):
@@ -111,16 +140,22 @@ def _correctly_rounded(cx: Context, type: Type, x: list[Temp], y: list[Temp]) ->
     if type is F32:
         quotient = b.pinned("v_fma_f32", rest + inverse + quotient, 0, glue).defs
         rest = b.pinned("v_fma_f32", negated + quotient + top, 0, glue).defs
-    if glue:
+    if saved:
+        b.pinned("s_setreg_b32", saved.copy(), _DENORMAL_MODE_F32, KEEP)
+    elif glue:
         _set_denormals(cx, cx.mode.denormals_f32, 0)
-    flag = b.copy_to_registers(was_scaled, SGPR, VCC, GLUED)
-    result = b.pinned("v_div_fmas" + suffix, rest + inverse + quotient + flag).defs
+    result = fused_and_scaled(b, type, rest + inverse + quotient, was_scaled)
     return b.instruction("v_div_fixup" + suffix, result + y + x)
+
+
+def fused_and_scaled(b: Builder, type: Type, args: list[Temp], was_scaled: list[Temp]) -> list[Temp]:
+    """v_div_fmas, which reads its mask from VCC."""
+    return b.pinned("v_div_fmas" + floats.suffix(type), args + b.copy_to_registers(was_scaled, SGPR, VCC, GLUED)).defs
 
 
 def _set_denormals(cx: Context, mode: int, glue: int) -> None:
     b = cx.b
-    if b.has("s_denorm_mode"):
+    if b.has("s_denorm_mode") and not cx.mode.is_dynamic:
         b.pinned("s_denorm_mode", [], mode | cx.mode.denormals_f16_f64 << 2, KEEP | glue)
     else:
         b.pinned("s_setreg_imm32_b32", [b.constant(mode)], _DENORMAL_MODE_F32, KEEP | glue)

@@ -1,4 +1,4 @@
-"""Exponentials, logarithms and square roots, where the hardware's estimates need only a few more instructions.
+"""Exponentials, logarithms, roots and sines, where the hardware's estimates need only a few more instructions.
 
 v_exp, v_log and v_sqrt on floats are good to one ulp, but take and give no denormals.
 """
@@ -10,7 +10,7 @@ from typing import Final
 from gfxc.ir import opcodes as ir
 from gfxc.ir.types import BF16, F16, F32, F64
 from gfxc.ir.values import Call
-from gfxc.lower import floats
+from gfxc.lower import floats, layout, vectors
 from gfxc.lower.context import Context
 from gfxc.lower.dwords import with_constant
 from gfxc.lower.float_arithmetic import PLUS_INFINITY, ZERO, Arithmetic
@@ -20,6 +20,7 @@ from gfxc.machine.ssa import ADD, Temp
 LOG2_OF_BASE: Final = {"exp": 1.4426950408889634, "exp10": 3.321928094887362}
 _LOG_OF_TWO: Final = {"log": 0.6931471805599453, "log10": 0.3010299956639812}
 
+_TURNS_PER_RADIAN: Final = 0.15915494309189535
 _SMALLEST_NORMAL: Final = 2.0**-126
 _PAST_ANY_EXPONENT: Final = 192.0
 _ONE_ULP: Final = 0x3F800000  # as floats.allowed_error gives it
@@ -46,6 +47,15 @@ def exponential(cx: Context, call: Call, args: list[list[Temp]]) -> list[Temp]:
         return f.narrow(f.unary("exp", f.times(x, factor)))
     root = f.unary("exp", f.times(x, factor / 2))  # normal wherever its square is not zero
     return f.narrow(f.multiply(root, root))
+
+
+def packed_exponential(cx: Context, call: Call, x: list[Temp]) -> list[Temp]:
+    """The short form on a vector of halves."""
+    b = cx.b
+    f = Arithmetic(cx, F16)
+    factors = b.constant(f.number(LOG2_OF_BASE[call.intrinsic])[0].value * 0x10001)
+    products = vectors.packed_floats(cx, "mul", call.type, [x, [factors] * len(x)], 0)
+    return layout.from_elements(b, [f.unary("exp", each) for each in layout.elements(b, products, call.type)], F16)
 
 
 def _power_of_two(f: Arithmetic, x: list[Temp]) -> list[Temp]:
@@ -91,6 +101,13 @@ def logarithm(cx: Context, call: Call, args: list[list[Temp]]) -> list[Temp]:
 
 def _product_plus(f: Arithmetic, x: list[Temp], factor: float, offset: list[Temp]) -> list[Temp]:
     return f.mad(x, f.number(factor), offset) if offset else f.times(x, factor)
+
+
+def estimate_sine(cx: Context, call: Call, args: list[list[Temp]]) -> list[Temp]:
+    """sin and cos where the flags allow an estimate. `opt.routines` has replaced the others."""
+    f = Arithmetic(cx, call.type.scalar)
+    turns = f.times(f.widen(args[0]), _TURNS_PER_RADIAN)
+    return f.narrow(f.unary(call.intrinsic, f.unary("fract", turns) if cx.target.has("trig_needs_fract") else turns))
 
 
 def square_root(cx: Context, call: Call, args: list[list[Temp]]) -> list[Temp]:

@@ -10,10 +10,10 @@ from gfxc.ir.values import Value
 from gfxc.lower.builder import Builder
 from gfxc.lower.context import Context
 from gfxc.lower.conversions import convert_float
-from gfxc.lower.dwords import bit_select, with_constant
-from gfxc.lower.masks import compare_node, known_mask
+from gfxc.lower.dwords import binary, bit_select, with_constant
+from gfxc.lower.masks import compare_node, known_mask, select
 from gfxc.machine import ssa
-from gfxc.machine.ssa import AND, COMPARE_F16, COMPARE_F32, COMPARE_F64, LSHR, MACHINE, XOR, Temp
+from gfxc.machine.ssa import ADD, AND, ASHR, COMPARE_F16, COMPARE_F32, COMPARE_F64, LSHR, MACHINE, OR, XOR, Temp
 
 _KINDS: Final = {"add": ssa.FADD, "sub": ssa.FSUB, "mul": ssa.FMUL, "min": ssa.FMIN, "max": ssa.FMAX}
 
@@ -63,9 +63,11 @@ def operation(cx: Context, stem: str, type: Type, args: list[list[Temp]], flags:
     b = cx.b
     working = working_type(cx, type)
     if working is not type:
-        if stem == "fma":
+        if stem == "fma" and type is F16:
             working = F64  # float has too few bits to round a sum with an exact product twice
         wider = [convert_float(b, arg, type, working) for arg in args]
+        if stem == "fma" and type is BF16:
+            return convert_float(b, _fma_to_odd(cx, wider), working, type)
         return convert_float(b, operation(cx, stem, working, wider, flags), working, type)
     if stem == "sub" and type is F64:
         return operation(cx, "add", type, [args[0], negate(b, args[1], type)], flags)
@@ -74,6 +76,15 @@ def operation(cx: Context, stem: str, type: Type, args: list[list[Temp]], flags:
         flat.extend(args[index])
     contracts = ssa.CONTRACT if flags & ir.CONTRACT else 0
     return b.instruction("v_" + stem + suffix(type), flat, 0, 0, _KINDS.get(stem, MACHINE), contracts)
+
+
+def _fma_to_odd(cx: Context, args: list[list[Temp]]) -> list[Temp]:
+    """Of widened bfloats. An inexact sum gets its last bit set, so that it is never taken for a tie."""
+    b = cx.b
+    total = operation(cx, "fma", F32, args)
+    error = operation(cx, "add", F32, [operation(cx, "fma", F32, args[:2] + [negate(b, total, F32)]), args[2]])
+    truncated = binary(b, ADD, total[0], with_constant(b, ASHR, binary(b, XOR, error[0], total[0]), 31))
+    return select(b, compare_floats(cx, ir.F_ONE, error, [b.zero], F32), [binary(b, OR, truncated, b.one)], total)
 
 
 def packed_operation(b: Builder, stem: str, type: Type, args: list[Temp], flags: int) -> list[Temp]:
@@ -89,6 +100,9 @@ def packed_operation(b: Builder, stem: str, type: Type, args: list[Temp], flags:
 
 def multiply_add(cx: Context, type: Type, args: list[list[Temp]]) -> list[Temp]:
     """Fused or not, whichever is faster."""
+    if type is BF16:  # rounding twice changes only what rounding the product would
+        wider = [convert_float(cx.b, arg, type, F32) for arg in args]
+        return convert_float(cx.b, operation(cx, "fma", F32, wider), F32, type)
     if type is F32 and not cx.target.has("fast_fma") and cx.mode.flushes_f32:
         return operation(cx, "mad", type, args)
     if working_type(cx, type) is type and (type is not F32 or cx.target.has("fast_fma")):

@@ -7,7 +7,7 @@ from typing import Final
 
 from gfxc.ir import types
 from gfxc.ir.values import Call
-from gfxc.lower import float_intrinsics, float_parts, float_powers, layout, system, vectors
+from gfxc.lower import float_intrinsics, float_native, float_parts, float_powers, layout, system, vectors
 from gfxc.lower import integer_intrinsics as integers
 from gfxc.lower.context import Context
 from gfxc.lower.reductions import reduce_vector
@@ -21,7 +21,6 @@ OnCall = Callable[[Context, Call], list[Temp]]
 _ON_ELEMENTS: Final[dict[str, OnElements]] = {}
 _ON_CALL: Final[dict[str, OnCall]] = {}
 
-_PACKED_FLOAT: Final = {"fma": "fma", "fmuladd": "fma", "minnum": "min", "maxnum": "max"}
 _PACKED_INTEGER: Final = {
     "smin": "v_pk_min_i16", "smax": "v_pk_max_i16", "umin": "v_pk_min_u16", "umax": "v_pk_max_u16",
     "sadd.sat": "v_pk_add_i16", "uadd.sat": "v_pk_add_u16", "ssub.sat": "v_pk_sub_i16", "usub.sat": "v_pk_sub_u16",
@@ -50,7 +49,12 @@ _on_elements("uadd.with.overflow usub.with.overflow umul.with.overflow", integer
 _on_elements("ptrmask", integers.pointer_mask)
 
 _on_elements("fabs copysign", float_intrinsics.sign)
-_on_elements("fma fmuladd minnum maxnum", float_intrinsics.arithmetic)
+_on_elements("fma fmuladd", float_intrinsics.multiply_add)
+_on_elements("minnum maxnum minimum maximum minimumnum maximumnum", float_intrinsics.extreme)
+_on_elements("canonicalize", float_intrinsics.canonicalize)
+_on_elements("arithmetic.fence", float_intrinsics.fence)
+_on_elements("fptrunc.round", float_intrinsics.truncate_directed)
+_on_elements("sin cos", float_powers.estimate_sine)
 _on_elements("exp exp2 exp10", float_powers.exponential)
 _on_elements("log log2 log10", float_powers.logarithm)
 _on_elements("sqrt", float_powers.square_root)
@@ -61,6 +65,11 @@ _on_elements("modf", float_parts.split_fraction)
 _on_elements("ldexp", float_parts.scale)
 _on_elements("frexp", float_parts.split_exponent)
 _on_elements("is.fpclass amdgcn.class", float_parts.classify)
+_on_elements(" ".join(float_native.SAME_TYPE), float_native.same_type)
+_on_elements(" ".join(float_native.ONE_TYPE), float_native.one_type)
+_on_elements("amdgcn.frexp.exp", float_native.exponent)
+_on_elements("amdgcn.rsq.clamp", float_native.finite_inverse_root)
+_on_elements("amdgcn.fdiv.fast amdgcn.div.scale amdgcn.div.fmas", float_native.division_step)
 
 _on_call("amdgcn.workitem.id.x amdgcn.workitem.id.y amdgcn.workitem.id.z", system.workitem_id)
 _on_call(" ".join(system.SCALAR_INPUTS), system.scalar_input)
@@ -77,11 +86,12 @@ def lower_intrinsic(cx: Context, call: Call) -> list[Temp]:
         return layout.from_member(cx.b, reduce_vector(cx, call), call.type)
     if name not in _ON_ELEMENTS:
         raise cx.refusal(f"the intrinsic llvm.{name} is not supported")
-    args = [cx.member(call.args[index]) for index in range(len(call.args) - 1)]
+    args = [cx.member(arg) for arg in call.args[:-1] if arg.type.kind != types.METADATA]
     if call.args[0].type.kind != types.VECTOR:
         return layout.from_member(cx.b, _ON_ELEMENTS[name](cx, call, args), call.type)
-    if name in _PACKED_FLOAT and vectors.has_packed(cx, _PACKED_FLOAT[name], call.type):
-        return vectors.packed_floats(cx, _PACKED_FLOAT[name], call.type, args, 0)
+    whole = float_intrinsics.on_whole_vector(cx, call, args)
+    if whole:
+        return whole
     if name in _PACKED_INTEGER and call.type.element is types.I16 and cx.target.has("packed16"):
         if any_vector(args[0] + args[1]):
             return vectors.per_dword(cx.b, _PACKED_INTEGER[name], args, CLAMP if name.endswith("sat") else 0)

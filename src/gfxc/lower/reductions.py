@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Final
 
 from gfxc.ir import opcodes as ir
-from gfxc.ir.types import Type
 from gfxc.ir.values import Call
-from gfxc.lower import floats, layout
+from gfxc.lower import float_intrinsics, floats, layout
 from gfxc.lower.context import Context
 from gfxc.lower.integer_intrinsics import extreme_of
 from gfxc.lower.scalars import integer_operation
@@ -26,17 +25,18 @@ def reduce_vector(cx: Context, call: Call) -> list[Temp]:
         if not cx.flags(call) & ir.REASSOC:
             total = items[0]
             for item in items[1:]:
-                total = _combine(cx, name, type, total, item)
+                total = _combine(cx, call, name, total, item)
             return total
     while len(items) > 1:
-        pairs = [_combine(cx, name, type, items[odd - 1], items[odd]) for odd in range(1, len(items), 2)]
+        pairs = [_combine(cx, call, name, items[odd - 1], items[odd]) for odd in range(1, len(items), 2)]
         items = pairs + items[2 * len(pairs) :]
     return items[0]
 
 
-def _combine(cx: Context, name: str, type: Type, x: list[Temp], y: list[Temp]) -> list[Temp]:
+def _combine(cx: Context, call: Call, name: str, x: list[Temp], y: list[Temp]) -> list[Temp]:
+    type = call.type
     if name in _OPCODES:
         return integer_operation(cx, _OPCODES[name], x, y, type.bits)
     if name == "fminimum" or name == "fmaximum":
-        raise cx.refusal(f"the intrinsic llvm.vector.reduce.{name} is not supported")
+        return float_intrinsics.extreme_of(cx, name[1:], type, x, y, cx.flags(call))
     return floats.operation(cx, name[1:], type, [x, y]) if type.is_float else extreme_of(cx.b, name, x, y, type.bits)
