@@ -13,7 +13,8 @@ CASES = [
 ]
 
 
+@pytest.mark.parametrize("opt_level", [0, 2])
 @pytest.mark.parametrize(("path", "cpu"), CASES)
-def test_code_does_what_the_ir_says(path, cpu):
-    verdicts = gfxc.verify(path.read_text(), mcpu=cpu, check=True, runs=6)
+def test_code_does_what_the_ir_says(path, cpu, opt_level):
+    verdicts = gfxc.verify(path.read_text(), mcpu=cpu, opt_level=opt_level, check=True, runs=6)
     assert {each.result for each in verdicts} == {"same"}, verdicts

@@ -17,12 +17,13 @@ from gfxc.lower.inputs import IMPLICIT_ARGUMENTS
 from gfxc.lower.masks import compare, select, select_dword
 from gfxc.machine.accesses import access_op
 from gfxc.machine.convention import stack_scale
-from gfxc.machine.inst import ADDR64, OFFEN
+from gfxc.machine.inst import ADDR64, IDXEN, OFFEN
 from gfxc.machine.memory_model import INVARIANT
 from gfxc.machine.ssa import (
     ADD,
     CONSTANT,
     LSHR,
+    MOVE,
     MUL,
     OR,
     SHL,
@@ -58,6 +59,9 @@ def step_pointer(cx: Context, gep: Value) -> Pointer:
             pointer.offset += constant * stride
             pointer.base = [binary(cx.b, ADD, pointer.base[0], with_constant(cx.b, MUL, rest, stride))]
     pointer.offset = signed(pointer.offset & (1 << gep.type.bits) - 1, gep.type.bits)
+    # A flat instruction picks its aperture before it adds its offset, so the base must lie in the same object.
+    if gep.type.space == types.FLAT and pointer.offset and (steps.terms or not gep.flags & ir.INBOUNDS):
+        return Pointer(pointer.summed(cx.b), None, 0)
     return pointer
 
 
@@ -169,11 +173,14 @@ def operands(cx: Context, unit: int, space: int, pointer: Pointer, extra: int) -
     b = cx.b
     absent = b.routine.absent
     offset = pointer.offset + extra
+    if space >= types.BUFFER_POINTER:
+        parts = pointer.base
+        return buffer_operands(cx, parts[-4:], parts[1] if len(parts) == 6 else None, parts[0], offset, b.zero)
     if unit == DS or space == types.PRIVATE:
         return _short_operands(cx, unit, pointer.base[0], offset)
     base = pointer.base if len(pointer.base) == 2 else pointer.base + [b.constant(_high_bits(cx))]
     lane_offset = pointer.lane_offset
-    kept = _part_that_fits(cx, unit, offset)
+    kept = 0 if space == types.FLAT and offset < 0 else _part_that_fits(cx, unit, offset)
     if kept != offset:
         base = wide.add(b, base, b.constants(offset - kept, 2))
     if unit == GLOBAL and not any_vector(base):
@@ -187,6 +194,26 @@ def operands(cx: Context, unit: int, space: int, pointer: Pointer, extra: int) -
         return Operands(unit, [lane_offset, b.zero] + base + format, [2, 4, 1], kept, ADDR64)
     base = Pointer(base, lane_offset, 0).without_offset(b)
     return Operands(unit, (b.scalars(base) if unit == SMEM else base) + [absent], [2, 1], kept)
+
+
+def buffer_operands(
+    cx: Context, resource: list[Temp], index: Temp | None, start: Temp, extra: int, scalar_offset: Temp
+) -> Operands:
+    """The resource and the scalar offset must be the same in all lanes."""
+    b = cx.b
+    base, offset = split_constant(b, start, 2)
+    if not cx.target.has("global") and not base.zeros & SIGN:  # the first processors check the sum before it wraps
+        base, offset = start, 0
+    offset = as_signed(offset + extra & 0xFFFFFFFF)
+    kept = _part_that_fits(cx, BUFFER, offset) if offset >= 0 else 0
+    base = with_constant(b, ADD, base, offset - kept)
+    lane_part = ([] if index is None else [index]) + ([] if base is b.zero else [base])
+    bits = (0 if index is None else IDXEN) | (0 if base is b.zero else OFFEN)
+    scalar = b.scalar(scalar_offset)
+    if scalar.file == CONSTANT and scalar.value and cx.target.has("scope_field"):  # that field takes no constants
+        scalar = b.instruction("s_mov_b32", [scalar], 0, 0, MOVE)[0]
+    args = (lane_part or [b.routine.absent]) + b.scalars(resource) + [scalar]
+    return Operands(BUFFER, args, [len(lane_part) or 1, 4, 1], kept, bits)
 
 
 def _high_bits(cx: Context) -> int:

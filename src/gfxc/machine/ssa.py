@@ -90,6 +90,7 @@ BARRIER: Final = 4  # nothing moves across it
 ORDERED: Final = 8  # no memory access, and no other such node, moves across it
 CONTRACT: Final = 16
 TO_EXEC: Final = 32  # its result goes to EXEC, and it has no defs
+SEALED: Final = 1024  # its modifiers are spoken for, so nothing is folded into it
 
 NO_OP: Final = Op(4094, "pseudo", PSEUDO, 0, [], [])
 CALL_OP: Final = Op(4093, "call", PSEUDO, CALL, [], [Slot(B64, 2, TAKES_SGPR)])
@@ -118,9 +119,9 @@ class Access:
         self.size = size
         self.align = align
         self.offset = 0  # from the address operands
-        self.address_dwords = 0  # how many args those are
+        self.address_dwords = 0  # how many args those are; 0 for an access that must keep its size
         self.invariant = False  # nothing writes it while the kernel runs
-        self.readable_end = 0  # the offset up to which a wider load is safe
+        self.readable_end = -SIGN  # the offset up to which a wider load is safe
 
 
 class Node:
@@ -207,6 +208,7 @@ class Routine:
         self.frame_size = 0  # bytes per lane, without the spills
         self.highest_offsets = [0] * PSEUDO  # that each memory unit's field holds
         self.is_kernel = False
+        self.moves_lanes = False  # it has DPP moves
         self.moves_stack = False  # it calls, or has dynamic allocas
         self.named_registers: set[int] = set()  # by inline assembly
 

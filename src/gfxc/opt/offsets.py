@@ -10,7 +10,7 @@ from math import gcd
 from typing import Final
 
 from gfxc.ir import opcodes as ir
-from gfxc.ir.types import CONSTANT_32BIT, I8, I32, POINTER, Type, array_type, int_type
+from gfxc.ir.types import CONSTANT_32BIT, FLAT, I8, I32, POINTER, Type, array_type, int_type
 from gfxc.ir.values import Argument, Function, Value, const_int
 from gfxc.opt.addresses import Address, pointer_index
 from gfxc.opt.builder import common_align
@@ -42,7 +42,8 @@ class _Regrouping(Numbering):
         self.strides: dict[int, Type] = {1: I8}
 
     def add(self, value: Value) -> Value:
-        if value.op == ir.GEP and value.type.kind == POINTER and value.type.space < CONSTANT_32BIT:
+        # A flat base that strays from its object may be in another aperture.
+        if value.op == ir.GEP and value.type.kind == POINTER and FLAT < value.type.space < CONSTANT_32BIT:
             return self._regroup(value)
         if value.op == ir.LOAD or value.op == ir.STORE:
             pointer = value.args[pointer_index(value)]
