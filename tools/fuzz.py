@@ -5,31 +5,39 @@ python tools/fuzz.py 0 1000 --out failures
 
 import argparse
 import re
-import subprocess
 import sys
 import traceback
 from collections import Counter
 from pathlib import Path
 
 import gfxc
+from gfxc.target.processors import Target
 from gfxc.verify.fuzz.program import FEATURES, random_program
+from gfxc.verify.peer import compile_with
 from gfxc.verify.reduce import reduce
 
 PROCESSORS = "gfx600,gfx700,gfx803,gfx900,gfx90a,gfx942,gfx1010,gfx1030,gfx1100,gfx1201"
 
 
+def program(seed: int, cpu: str, arguments: argparse.Namespace) -> str:
+    has_flat = Target(cpu).has("flat")
+    text = random_program(seed, arguments.without + ["flat"] * (not has_flat))
+    opt = f"{arguments.opt} -mtriple=amdgcn-amd-amdhsa -mcpu={cpu} -O2 -S"
+    return compile_with(opt, text.encode()).decode() if arguments.opt else text
+
+
 def failure(text: str, cpu: str, arguments: argparse.Namespace, tally: Counter[str]) -> tuple[str, str]:
     """The kind of failure, which is the same for failures of one cause, and its message. Empty if all is well."""
-    code = None
-    if arguments.llc:
-        command = [arguments.llc, "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={cpu}", "-filetype=obj"]
-        done = subprocess.run(command, input=text.encode(), capture_output=True)
-        if done.returncode:
-            return "llc fails", done.stderr.decode().partition("\n")[0]
-        code = done.stdout
+    llc = f"{arguments.llc} -mtriple=amdgcn-amd-amdhsa -mcpu={cpu} -filetype=obj"
     try:
+        code = compile_with(llc, text.encode()) if arguments.llc else None
         verdicts = gfxc.verify(
-            text, mcpu=cpu, opt_level=arguments.opt_level, check=True, code=code, runs=arguments.runs
+            text,
+            mcpu=cpu,
+            opt_level=arguments.opt_level,
+            check=True,
+            code=code,
+            runs=arguments.runs,
         )
     except gfxc.Error as error:
         return _without_numbers(error.message), error.message
@@ -55,6 +63,7 @@ def main() -> int:
     parser.add_argument("count", type=int, nargs="?", default=1)
     parser.add_argument("--mcpu", default=PROCESSORS, help="processors, which take the seeds in turn")
     parser.add_argument("-O", dest="opt_level", type=int, default=2)
+    parser.add_argument("--opt", metavar="COMMAND", help="first run this opt's -O2 on each program")
     parser.add_argument("--runs", type=int, default=3, help="sets of inputs for each function")
     parser.add_argument(
         "--without", nargs="+", default=[], choices=FEATURES, metavar="FEATURE", help=" ".join(FEATURES)
@@ -64,12 +73,13 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=60, help="the time for reducing each")
     parser.add_argument("--print", action="store_true", help="only print the first seed's program")
     arguments = parser.parse_args()
-    if arguments.print:
-        print(random_program(arguments.first, arguments.without), end="")
-        return 0
     cpus, kinds, tally = arguments.mcpu.split(","), Counter[str](), Counter[str]()
+    if arguments.print:
+        print(program(arguments.first, cpus[arguments.first % len(cpus)], arguments), end="")
+        return 0
     for seed in range(arguments.first, arguments.first + arguments.count):
-        text, cpu = random_program(seed, arguments.without), cpus[seed % len(cpus)]
+        cpu = cpus[seed % len(cpus)]
+        text = program(seed, cpu, arguments)
         kind, message = failure(text, cpu, arguments, tally)
         if not kind:
             continue

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -127,31 +126,32 @@ def _drop_unused(module: Module, kept: str) -> None:
 
 
 class Reducer:
-    def __init__(self, text: str, shows_fault: Callable[[str], bool], triple: str | None, seconds: float) -> None:
+    def __init__(self, text: str, shows_fault: Callable[[str], bool], seconds: float) -> None:
         self.text = text
         self.shows_fault = shows_fault
-        self.triple = triple
         self.deadline = time.monotonic() + seconds
         self.kept = ""
-        self.tried: Counter[str] = Counter()
+        self.tried: set[str] = set()
 
     def module(self) -> Module:
-        return read_module(self.text, "<reduced>", self.triple)
+        return read_module(self.text, "<reduced>", None)
 
     def accept(self, module: Module) -> bool:
         _drop_unused(module, self.kept)
         text = module_text(module)
-        self.tried[text] += 1
+        if text in self.tried:
+            return False
+        self.tried.add(text)
         try:
-            read_module(text, "<reduced>", self.triple)
+            read_module(text, "<reduced>", None)
         except Error:
             return False
-        if self.tried[text] > 1 or not self.shows_fault(text):
+        if not self.shows_fault(text):
             return False
         self.text = text
         return True
 
-    def keep_one_function(self, names: list[str]) -> None:
+    def keep_one_function(self, names: Sequence[str]) -> None:
         for self.kept in names:
             if time.monotonic() > self.deadline or self.accept(self.module()):
                 return
@@ -178,10 +178,13 @@ class Reducer:
         return [value for function in module.functions for value in _instructions(function) if step(value) is not value]
 
 
-def reduce(text: str, shows_fault: Callable[[str], bool], triple: str | None = None, seconds: float = 300) -> str:
-    """A smaller module for which `shows_fault` holds: the best that was found in about `seconds`."""
-    reducer = Reducer(text, shows_fault, triple, seconds)
-    reducer.keep_one_function([each.name for each in reducer.module().functions if each.body])
+def reduce(text: str, shows_fault: Callable[[str], bool], suspects: Sequence[str] = (), seconds: float = 300) -> str:
+    """A smaller module for which `shows_fault` holds: the best that was found in about `seconds`.
+
+    `suspects` names the functions that may have the fault, if it is known.
+    """
+    reducer = Reducer(text, shows_fault, seconds)
+    reducer.keep_one_function(suspects or [each.name for each in reducer.module().functions if each.body])
     before = ""
     while before != reducer.text and time.monotonic() < reducer.deadline:
         before = reducer.text

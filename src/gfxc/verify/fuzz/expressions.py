@@ -43,7 +43,7 @@ class Expressions:
 
     def _leaf(self, type: Type) -> str:
         state = self.writer.state
-        usable = [each for each in state if each.is_uniform or not self.is_uniform]
+        usable = [each for each in state if each.is_operand and (each.is_uniform or not self.is_uniform)]
         fitting = [each for each in usable if each.type is type]
         if not usable or self.writer.chance(0.15):
             return self.writer.constant(type)
@@ -55,9 +55,8 @@ class Expressions:
         if old.count != new.count or old.kind != new.kind and types.VECTOR in (old.kind, new.kind):
             shaped = with_element(new, old.scalar)
             if old.kind != types.VECTOR:
-                value = emit(
-                    f"insertelement {shaped} {self.writer.constant(shaped)}, {old} {value}, i32 {self.random.randrange(new.count)}"
-                )
+                rest, place = self.writer.constant(shaped), self.random.randrange(new.count)
+                value = emit(f"insertelement {shaped} {rest}, {old} {value}, i32 {place}")
             elif new.kind != types.VECTOR:
                 value = emit(f"extractelement {old} {value}, i32 {self.random.randrange(old.count)}")
             else:
@@ -118,6 +117,12 @@ class Expressions:
                 name = self.random.choice("add mul and or xor smin umax".split())
                 return writer.intrinsic(f"vector.reduce.{name}", type, [vector], (vector, whole))
             return writer.emit(f"extractelement {vector} {whole}, i32 {self.index(vector.count)}")
+        if writer.chance(0.2):
+            whole = "poison"
+            for place in self.random.sample(range(type.count), type.count):
+                element = self.value(type.element, min(depth, 1))
+                whole = writer.emit(f"insertelement {type} {whole}, {type.element} {element}, i32 {place}")
+            return whole
         if writer.chance(0.5):
             return self._shuffled(type, self.value(type, depth), self.value(type, 0), type.count)
         whole, element = self.value(type, 0), self.value(type.element, depth)

@@ -8,6 +8,7 @@ from random import Random
 
 from gfxc.ir import types
 from gfxc.ir.types import I1, I8, I16, I32, I64, Type, align_up, int_type, pointer_type, vector_type
+from gfxc.verify.fuzz import arenas
 from gfxc.verify.fuzz.control import Control
 from gfxc.verify.fuzz.expressions import Expressions
 from gfxc.verify.fuzz.writer import Variable, Writer
@@ -16,7 +17,8 @@ from gfxc.verify.fuzz.writer import Variable, Writer
 FEATURES = {
     "narrow": 0.5, "long": 0.5, "odd": 0.25, "floats": 0.4, "halves": 0.25, "doubles": 0.2, "vectors": 0.4,
     "intrinsics": 0.5, "division": 0.3, "branches": 0.8, "loops": 0.7, "exits": 0.6, "switches": 0.4,
-    "irreducible": 0.25, "private": 0.3, "lds": 0.3, "atomics": 0.25, "calls": 0.25, "lanes": 0.2, "pressure": 0.15,
+    "irreducible": 0.25, "private": 0.3, "lds": 0.3, "atomics": 0.25, "calls": 0.25, "lanes": 0.2, "pressure": 0.2,
+    "bytes": 0.35, "flat": 0.4, "poison": 0.25, "wave64": 0.3, "optimised": 0.5,
 }  # fmt: skip
 _TYPES = {
     "narrow": [I8, I16],
@@ -30,6 +32,9 @@ GROUP_SIZE = 128
 _GLOBAL = pointer_type(types.GLOBAL)
 _SLOTS = 4  # in each work-item's part of an array
 _STRIDE = 1 << 16  # of each work-item's part of a buffer
+# gfxc takes a module that states one as already optimised.
+_DATA_LAYOUT = "e-p2:32:32-p3:32:32-p5:32:32-p6:32:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-n32:64-S32-A5-G1"
+_ARENA = types.array_type(I8, arenas.SIZE)
 _COMMUTING = ["add", "sub", "and", "or", "xor", "max", "min", "umax", "umin"]
 
 
@@ -52,6 +57,7 @@ class Body:
         self.arrays: list[tuple[Type, Type, str]] = []  # of the work-item's own: element, pointer type, pointer
         self.makers: list[Callable[[Variable], None]] = [self._assign] * 8
         self.makers += [self._call] * bool(callees)
+        self.arenas = arenas.Arenas(writer)
         if "private" in writer.features:
             for _ in range(self.random.randint(1, 2)):
                 type = self.random.choice(writer.palette)
@@ -64,8 +70,46 @@ class Body:
         self.arrays.append((type, pointer_type(space), pointer))
         self.makers += [self._access] * 2
 
+    def add_arena(self, space: int, start: str) -> None:
+        self.arenas.add(space, start)
+        self.makers += [self._use_arenas] * 4
+
+    def add_private_arena(self) -> None:
+        if "bytes" in self.writer.features and self.writer.chance(0.5):
+            self.add_arena(types.PRIVATE, self.writer.emit(f"alloca {_ARENA}, align {arenas.ALIGN}, addrspace(5)"))
+
     def statement(self, assignable: list[Variable]) -> None:
-        self.random.choice(self.makers)(self.random.choice(assignable))
+        variable = self.random.choice(assignable)
+        if variable.is_operand:
+            self.random.choice(self.makers)(variable)
+        elif variable.type.kind == types.POINTER:
+            self.arenas.move(variable)
+        elif self.writer.chance(0.3):
+            self.writer.state[variable] = "poison"
+        elif variable.type.kind == types.VECTOR:
+            type, old = variable.type, self.writer.state[variable]
+            element, place = self.any.value(type.element, 1), self.any.index(type.count)
+            self.take(
+                variable, self.writer.emit(f"insertelement {type} {old}, {type.element} {element}, i32 {place}"), type
+            )
+        else:
+            self._assign(variable)
+
+    def _use_arenas(self, variable: Variable) -> None:
+        cursor = self.random.choice(self.arenas.cursors)
+        for _ in range(self.random.choice([1, 1, 2, 4, 8])):
+            if self.writer.chance(0.07):
+                self.arenas.transfer()
+            elif self.writer.chance(0.5):
+                self.arenas.store(cursor)
+            else:
+                self.mix(variable, *self.arenas.load(cursor.type, self.writer.state[cursor]))
+
+    def mix(self, variable: Variable, value: str, type: Type) -> None:
+        """As `take`, but the old value still matters."""
+        old, name = self.writer.state[variable], "fadd" if variable.type.scalar.is_float else "xor"
+        new = self.any.converted(value, type, variable.type)
+        self.writer.state[variable] = self.writer.emit(f"{name} {variable.type} {old}, {new}")
 
     def take(self, variable: Variable, value: str, type: Type) -> None:
         self.writer.state[variable] = self.any.converted(value, type, variable.type)
@@ -127,6 +171,7 @@ class Kernel:
         self.random = random = writer.random
         self.body = body = Body(writer, callees, random.choice([3, 6, 12, 24, 40]))
         self.parameters = [f"{_GLOBAL} %out", f"{_GLOBAL} noalias readonly %in", f"{_GLOBAL} %counts"]
+        self.parameters += [f"{_GLOBAL} noalias %table"] * ("bytes" in writer.features)
         self.used = {"%out": 0, "%in": 0, "%counts": 0}  # bytes
         self.item = writer.intrinsic("amdgcn.workitem.id.x", I32, [])
         first = writer.emit(f"mul i32 {writer.intrinsic('amdgcn.workgroup.id.x', I32, [])}, {GROUP_SIZE}")
@@ -140,12 +185,38 @@ class Kernel:
             body.add_array(type, types.LOCAL, self._lds_of(self.item))
         body.makers += [self._output] * 2 + [self._count] * ("atomics" in writer.features)
         writer.state[Variable(I32, False)] = self.item
+        if "bytes" in writer.features:
+            self._add_arenas(variables)
+        for type in random.choices(writer.palette, k=3 * ("poison" in writer.features)):
+            writer.state[Variable(type, writer.chance(0.4), is_operand=False)] = "poison"
         for _ in range(random.randint(30, 120) if "pressure" in writer.features else random.randint(2, 9)):
             self._add_input(Variable(random.choice(writer.palette), writer.chance(0.4)))
         body.run(not writer.features & {"lds", "lanes"} and writer.chance(0.5), self._together)
         for variable in writer.state:
-            self._output(variable)
+            if variable.type.kind != types.POINTER:
+                self._output(variable)
         writer.do("ret void")
+
+    def _add_arenas(self, variables: dict[str, str]) -> None:
+        writer, body = self.writer, self.body
+        self.used["%out"] = align_up(self.used["%out"], arenas.ALIGN)
+        body.add_arena(types.GLOBAL, self._place("%out", _ARENA))
+        body.add_private_arena()
+        if writer.chance(0.5) and "lds" not in writer.features:
+            variables["@arenas"] = (
+                f"@arenas = addrspace(3) global [{GROUP_SIZE} x {_ARENA}] poison, align {arenas.ALIGN}"
+            )
+            body.add_arena(
+                types.LOCAL, writer.emit(f"getelementptr {_ARENA}, ptr addrspace(3) @arenas, i32 {self.item}")
+            )
+        body.makers += [self._read_table] * 3
+
+    def _read_table(self, variable: Variable) -> None:
+        """All work-items share it. It lies on both sides of a multiple of 4 GiB."""
+        index = Expressions(self.writer, self.writer.chance(0.6)).index(32)
+        row = self.body.arenas.step(_GLOBAL, "%table", index, arenas.ALIGN)
+        for _ in range(self.random.randint(1, 4)):
+            self.body.mix(variable, *self.body.arenas.load(_GLOBAL, row))
 
     def _place(self, buffer: str, type: Type, is_own: bool = True) -> str:
         """A part of a buffer that nothing else uses."""
@@ -184,7 +255,8 @@ class Kernel:
         self.writer.do('fence syncscope("workgroup") acquire')
 
     def _together(self, variables: list[Variable]) -> None:
-        writer, body, variable = self.writer, self.body, self.random.choice(variables)
+        writer, body = self.writer, self.body
+        variable = self.random.choice([each for each in variables if each.is_operand])
         if "lds" in writer.features and writer.chance(0.5):
             self._barrier()
             other = writer.emit(f"and i32 {self.item}, {body.any.value(I32, 0)}")  # a work-item that exists
@@ -216,10 +288,11 @@ def _function(writer: Writer, callees: list[Callee]) -> tuple[Callee, str]:
     body = Body(writer, list(callees), random.choice([1, 4, 10]))
     writer.state = {Variable(type, False): writer.fresh("%argument") for type in parameters}
     signature = ", ".join(f"{variable.type} {name}" for variable, name in writer.state.items())
+    body.add_private_arena()
     body.run(True, lambda variables: None)
     writer.do(f"ret {callee.result} {body.any.value(callee.result, 2)}")
     inlining = random.choice([" noinline", " noinline", ""])
-    return callee, "\n".join([f"define {callee.result} {callee.name}({signature}){inlining} {{", *writer.lines, "}"])
+    return callee, "\n".join([f"define {callee.result} {callee.name}({signature}){inlining} #0 {{", *writer.lines, "}"])
 
 
 def random_program(seed: int, without: Collection[str] = ()) -> str:
@@ -230,6 +303,7 @@ def random_program(seed: int, without: Collection[str] = ()) -> str:
     declarations: dict[str, str] = {}
     callees: list[Callee] = []
     texts = [f"; seed {seed}: {' '.join(sorted(features))}"]
+    texts += [f'target datalayout = "{_DATA_LAYOUT}"'] * ("optimised" in features)
     for _ in range(random.randint(1, 3) * ("calls" in features)):
         callee, text = _function(Writer(random, features, palette, declarations), callees)
         callees.append(callee)
@@ -239,5 +313,7 @@ def random_program(seed: int, without: Collection[str] = ()) -> str:
     attributes = f'"amdgpu-flat-work-group-size"="1,{GROUP_SIZE}"'
     if "pressure" in features:
         attributes += random.choice(["", ' "amdgpu-waves-per-eu"="4"', ' "amdgpu-waves-per-eu"="8"'])
-    texts += [f"define amdgpu_kernel void @main({', '.join(kernel.parameters)}) {attributes} {{", *writer.lines, "}"]
+    texts += [f"define amdgpu_kernel void @main({', '.join(kernel.parameters)}) {attributes} #0 {{", *writer.lines, "}"]
+    wave = ' "target-features"="+wavefrontsize64"' * ("wave64" in features)
+    texts.append(f"attributes #0 = {{ nounwind{wave} }}")
     return "\n".join([*texts, *declarations.values(), ""])

@@ -18,6 +18,7 @@ class Variable:
 
     type: Type
     is_uniform: bool
+    is_operand: bool = True  # or else it is a pointer, or may be poison
 
 
 State = dict[Variable, str]  # each variable's present value
@@ -109,4 +110,6 @@ def _vector(type: Type, elements: list[str]) -> str:
 def _mangled(type: Type) -> str:
     if type.kind == types.VECTOR:
         return f"v{type.count}{_mangled(type.element)}"
+    if type.kind == types.POINTER:
+        return f"p{type.space}"
     return {types.INT: "i", types.BFLOAT: "bf"}.get(type.kind, "f") + str(type.bits)
