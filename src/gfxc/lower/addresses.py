@@ -175,7 +175,7 @@ def operands(cx: Context, unit: int, space: int, pointer: Pointer, extra: int) -
     offset = pointer.offset + extra
     if space >= types.BUFFER_POINTER:
         parts = pointer.base
-        return buffer_operands(cx, parts[-4:], parts[1] if len(parts) == 6 else None, parts[0], offset, b.zero)
+        return buffer_operands(cx, parts[-4:], parts[1] if len(parts) == 6 else None, parts[0], offset, b.zero, True)
     if unit == DS or space == types.PRIVATE:
         return _short_operands(cx, unit, pointer.base[0], offset)
     base = pointer.base if len(pointer.base) == 2 else pointer.base + [b.constant(_high_bits(cx))]
@@ -197,15 +197,15 @@ def operands(cx: Context, unit: int, space: int, pointer: Pointer, extra: int) -
 
 
 def buffer_operands(
-    cx: Context, resource: list[Temp], index: Temp | None, start: Temp, extra: int, scalar_offset: Temp
+    cx: Context, resource: list[Temp], index: Temp | None, start: Temp, extra: int, scalar_offset: Temp, folds: bool
 ) -> Operands:
-    """The resource and the scalar offset must be the same in all lanes."""
+    """The resource and the scalar offset must be the same in all lanes. Without `folds`, the offset field is 0."""
     b = cx.b
     base, offset = split_constant(b, start, 2)
     if not cx.target.has("global") and not base.zeros & SIGN:  # the first processors check the sum before it wraps
         base, offset = start, 0
     offset = as_signed(offset + extra & 0xFFFFFFFF)
-    kept = _part_that_fits(cx, BUFFER, offset) if offset >= 0 else 0
+    kept = _part_that_fits(cx, BUFFER, offset) if offset >= 0 and folds else 0
     base = with_constant(b, ADD, base, offset - kept)
     lane_part = ([] if index is None else [index]) + ([] if base is b.zero else [base])
     bits = (0 if index is None else IDXEN) | (0 if base is b.zero else OFFEN)

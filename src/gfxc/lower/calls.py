@@ -17,6 +17,7 @@ from gfxc.lower.divergence import DIVERGENT
 from gfxc.lower.dwords import limit
 from gfxc.lower.inputs import IMPLICIT_ARGUMENTS, PACKED_IDS_VGPR, PASSED_IN, WORKITEM_IDS
 from gfxc.lower.memory import Place
+from gfxc.lower.preload import preloaded_argument, preloaded_count
 from gfxc.machine.convention import ARGUMENT_VGPRS, RESULT_VGPRS, RETURN_ADDRESS, volatile_registers
 from gfxc.machine.ssa import (
     BARRIER,
@@ -129,8 +130,12 @@ def _stated_align(attributes: Attributes, type: Type) -> int:
 def load_kernel_arguments(cx: Context) -> None:
     b = cx.b
     kernargs = cx.inputs.kernargs
+    preloaded = preloaded_count(cx)
     for argument in cx.function.arguments:
         if not cx.survey.is_used[argument.id]:
+            continue
+        if argument.imm < preloaded:
+            cx.define(argument, preloaded_argument(cx, argument))
             continue
         offset = kernargs.offsets[argument.imm]
         pointer = Pointer(cx.inputs.scalar(flags.KERNARG_PTR), None, offset)

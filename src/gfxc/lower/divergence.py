@@ -24,13 +24,15 @@ _ALWAYS_SCALAR: Final = frozenset(
     """amdgcn.readfirstlane amdgcn.readlane amdgcn.ballot amdgcn.icmp amdgcn.fcmp amdgcn.workgroup.id.x
     amdgcn.workgroup.id.y amdgcn.workgroup.id.z amdgcn.dispatch.ptr amdgcn.implicitarg.ptr amdgcn.queue.ptr
     amdgcn.kernarg.segment.ptr amdgcn.dispatch.id amdgcn.wavefrontsize amdgcn.groupstaticsize amdgcn.s.getpc
-    amdgcn.s.getreg amdgcn.s.memtime amdgcn.s.memrealtime readcyclecounter readsteadycounter stacksave""".split()
+    amdgcn.s.getreg amdgcn.s.memtime amdgcn.s.memrealtime readcyclecounter readsteadycounter stacksave
+    amdgcn.wave.id amdgcn.s.bitreplicate amdgcn.s.quadmask amdgcn.s.wqm amdgcn.s.sendmsg.rtn amdgcn.s.get.barrier.state
+    amdgcn.s.barrier.signal.isfirst amdgcn.s.get.waveid.in.workgroup read_register read_volatile_register""".split()
 )
 _SCALAR_UNIT_HAS: Final = frozenset(
     """abs smin smax umin umax scmp ucmp ctpop ctlz cttz bitreverse bswap fshl fshr ptrmask fabs copysign uadd.sat
     usub.sat sadd.sat ssub.sat sadd.with.overflow uadd.with.overflow ssub.with.overflow usub.with.overflow
     smul.with.overflow umul.with.overflow amdgcn.is.shared amdgcn.is.private amdgcn.ubfe amdgcn.sbfe
-    amdgcn.make.buffer.rsrc""".split()
+    amdgcn.make.buffer.rsrc amdgcn.s.buffer.load amdgcn.addrspacecast.nonnull""".split()
 )
 _PER_LANE: Final = ("amdgcn.workitem.id", "amdgcn.mbcnt", "amdgcn.inverse.ballot")
 

@@ -15,7 +15,9 @@ from gfxc.lower.data import symbol_name
 from gfxc.lower.inputs import IMPLICIT_ARGUMENTS
 from gfxc.lower.instructions import lower_body
 from gfxc.lower.kernargs import describe_kernel
+from gfxc.lower.lane_loops import add_lane_loops
 from gfxc.lower.lds import LdsLayout
+from gfxc.lower.preload import add_header
 from gfxc.lower.survey import Survey
 from gfxc.machine import frame
 from gfxc.machine.allocate import Allocator, Budget
@@ -46,6 +48,10 @@ def compile_function(
     function = survey.function
     routine = _new_routine(survey, target)
     cx = Context(module, survey, routine, options)
+    if add_lane_loops(module, function, cx.divergence, target):
+        survey = Survey(function)
+        routine = _new_routine(survey, target)
+        cx = Context(module, survey, routine, options)
     cx.lds_addresses = lds.addresses
     cx.lds_size = lds.size
     cx.inputs.reads_y_or_z = survey.has_calls or not survey.intrinsics.isdisjoint(_Y_AND_Z)
@@ -100,6 +106,8 @@ def compile_function(
     _total_usage(usage, use, frame_size, linkage, kernel)
 
     if kernel is not None:
+        if kernel.preloaded_kernargs:
+            add_header(blocks, kernel, target)
         _describe(cx, kernel, lds)
     elif function.linkage not in _REPLACEABLE:
         callees[function] = _summary(cx, use, linkage, usage)

@@ -43,6 +43,7 @@ class Inputs:
         self.needed = 0
         self.known: dict[int, list[Temp]] = {}
         self.fixed: dict[int, list[Temp]] = {}  # a kernel's, whose places depend on which others it uses
+        self.preloads: dict[int, list[Temp]] = {}  # by dword of the kernel's arguments: as it comes, and its copy
         self.reads_y_or_z = True  # without them, the hardware leaves x alone in a packed register
         self.start = Node(START, NO_OP, [], 0, b.block)
         self.start.defs = []
@@ -75,6 +76,12 @@ class Inputs:
             self.known[flag] = [self.register(SGPR, first + index) for index in range(count)]
             self.fixed[flag] = self.start.defs[-count:]
         return self.known[flag]
+
+    def preloaded(self, dword: int) -> Temp:
+        if dword not in self.preloads:
+            copy = self.register(SGPR, NONE)
+            self.preloads[dword] = [self.start.defs[-1], copy]
+        return self.preloads[dword][1]
 
     def _id_from_ttmp(self, flag: int) -> Temp:
         register = TTMP0 + (9 if flag == flags.WORKGROUP_ID_X else 7)
@@ -117,6 +124,11 @@ class Inputs:
         for flag, temps in self.fixed.items():
             if temps[0].uses or temps[-1].uses:
                 kernel.inputs |= flag
+        kernel.preloaded_kernargs = max([0] + [dword + 1 for dword, temps in self.preloads.items() if temps[0].uses])
+        if kernel.preloaded_kernargs:
+            kernel.inputs |= flags.KERNARG_PTR
+        for dword, temps in self.preloads.items():
+            temps[0].value = input_sgpr(kernel, self.b.target, flags.PRIVATE_SEGMENT_SIZE) + dword
         for flag, temps in self.fixed.items():
             for index, temp in enumerate(temps):
                 temp.value = input_sgpr(kernel, self.b.target, flag) + index

@@ -7,9 +7,23 @@ from typing import Final
 
 from gfxc.ir import types
 from gfxc.ir.values import Call
-from gfxc.lower import float_intrinsics, float_native, float_parts, float_powers, layout, system, vectors
+from gfxc.lower import (
+    bit_fields,
+    buffers,
+    data_share,
+    float_intrinsics,
+    float_native,
+    float_parts,
+    float_powers,
+    hardware_registers,
+    lanes,
+    layout,
+    system,
+    vectors,
+)
 from gfxc.lower import integer_intrinsics as integers
 from gfxc.lower.context import Context
+from gfxc.lower.forms import lower_form
 from gfxc.lower.reductions import reduce_vector
 from gfxc.machine.inst import CLAMP
 from gfxc.machine.ssa import Temp, any_vector
@@ -75,6 +89,54 @@ _on_call("amdgcn.workitem.id.x amdgcn.workitem.id.y amdgcn.workitem.id.z", syste
 _on_call(" ".join(system.SCALAR_INPUTS), system.scalar_input)
 _on_call("amdgcn.s.barrier", system.barrier)
 _on_call("amdgcn.is.shared amdgcn.is.private", system.is_in_space)
+_on_call("amdgcn.wave.barrier amdgcn.sched.barrier", system.order)
+_on_call("amdgcn.sched.group.barrier amdgcn.iglp.opt amdgcn.unreachable", system.nothing)
+_on_call("amdgcn.s.barrier.signal amdgcn.s.barrier.signal.isfirst amdgcn.s.get.barrier.state", system.signal_barrier)
+_on_call("amdgcn.wavefrontsize", system.wave_size)
+_on_call("amdgcn.wave.id", system.wave_id)
+_on_call("amdgcn.groupstaticsize", system.static_lds_size)
+_on_call("amdgcn.endpgm", system.end_wave)
+_on_call("trap ubsantrap debugtrap", system.trap)
+_on_call("amdgcn.addrspacecast.nonnull", system.cast_non_null)
+_on_call("amdgcn.dead", system.undefined)
+_on_call("read_register read_volatile_register", hardware_registers.read_named)
+_on_call("write_register write_volatile_register", hardware_registers.write_named)
+_on_call("readcyclecounter", hardware_registers.cycle_counter)
+_on_call("readsteadycounter", hardware_registers.steady_counter)
+_on_call("amdgcn.s.getpc", hardware_registers.program_counter)
+
+_on_call("amdgcn.ubfe amdgcn.sbfe", bit_fields.extract_field)
+_on_call("amdgcn.mul.i24 amdgcn.mul.u24", bit_fields.multiply_24)
+
+_on_call("amdgcn.readlane amdgcn.readfirstlane", lanes.read_lane)
+_on_call("amdgcn.writelane", lanes.write_lane)
+_on_call("amdgcn.ballot", lanes.ballot)
+_on_call("amdgcn.icmp amdgcn.fcmp", lanes.compare_lanes)
+_on_call("amdgcn.inverse.ballot", lanes.inverse_ballot)
+_on_call("amdgcn.mbcnt.lo amdgcn.mbcnt.hi", lanes.count_below)
+_on_call("amdgcn.update.dpp amdgcn.mov.dpp", lanes.update_dpp)
+_on_call("amdgcn.mov.dpp8", lanes.move_dpp8)
+_on_call("amdgcn.permlane16 amdgcn.permlanex16 amdgcn.permlane16.var amdgcn.permlanex16.var", lanes.permute_rows)
+_on_call("amdgcn.permlane64", lanes.swap_halves)
+_on_call("amdgcn.permlane16.swap amdgcn.permlane32.swap", lanes.swap_rows)
+_on_call("amdgcn.ds.swizzle", lanes.swizzle)
+_on_call("amdgcn.ds.permute amdgcn.ds.bpermute amdgcn.ds.bpermute.fi.b32", lanes.permute)
+_on_call("amdgcn.wave.shuffle", lanes.shuffle)
+
+_on_call("amdgcn.make.buffer.rsrc", buffers.make_resource)
+_on_call("amdgcn.s.buffer.load", buffers.scalar_load)
+_on_call("amdgcn.global.atomic.fmin.num amdgcn.global.atomic.fmax.num", buffers.global_atomic)
+_on_call("amdgcn.flat.atomic.fmin.num amdgcn.flat.atomic.fmax.num", buffers.global_atomic)
+_on_call("amdgcn.global.atomic.ordered.add.b64", buffers.global_atomic)
+_on_call("amdgcn.global.load.lds amdgcn.global.load.async.lds", data_share.pointer_to_lds)
+_on_call("amdgcn.load.to.lds amdgcn.load.async.to.lds", data_share.pointer_to_lds)
+_on_call("amdgcn.asyncmark amdgcn.wait.asyncmark", data_share.async_mark)
+_on_call(data_share.TRANSPOSING, data_share.transposing_load)
+_on_call("amdgcn.ds.append amdgcn.ds.consume", data_share.count_lanes)
+_on_call("amdgcn.ds.ordered.add amdgcn.ds.ordered.swap", data_share.ordered_count)
+_on_call("amdgcn.ds.gws.init amdgcn.ds.gws.barrier amdgcn.ds.gws.sema.br", data_share.synchronise_waves)
+_on_call("amdgcn.ds.gws.sema.p amdgcn.ds.gws.sema.v amdgcn.ds.gws.sema.release.all", data_share.synchronise_waves)
+
 _on_call("stacksave stackrestore", system.stack_pointer)
 
 
@@ -85,7 +147,8 @@ def lower_intrinsic(cx: Context, call: Call) -> list[Temp]:
     if name.startswith("vector.reduce."):
         return layout.from_member(cx.b, reduce_vector(cx, call), call.type)
     if name not in _ON_ELEMENTS:
-        raise cx.refusal(f"the intrinsic llvm.{name} is not supported")
+        is_buffer = name.startswith(("amdgcn.raw.", "amdgcn.struct."))
+        return layout.from_member(cx.b, _through_buffer(cx, call) if is_buffer else lower_form(cx, call), call.type)
     args = [cx.member(arg) for arg in call.args[:-1] if arg.type.kind != types.METADATA]
     if call.args[0].type.kind != types.VECTOR:
         return layout.from_member(cx.b, _ON_ELEMENTS[name](cx, call, args), call.type)
@@ -96,6 +159,17 @@ def lower_intrinsic(cx: Context, call: Call) -> list[Temp]:
         if any_vector(args[0] + args[1]):
             return vectors.per_dword(cx.b, _PACKED_INTEGER[name], args, CLAMP if name.endswith("sat") else 0)
     return _each_element(cx, call, args)
+
+
+def _through_buffer(cx: Context, call: Call) -> list[Temp]:
+    name = call.intrinsic
+    if name.endswith("lds"):
+        return data_share.buffer_to_lds(cx, call)
+    if name.endswith("format") or ".tbuffer." in name:
+        raise cx.refusal("format")
+    if name.endswith("load"):
+        return buffers.load(cx, call)
+    return buffers.store(cx, call) if name.endswith("store") else buffers.atomic(cx, call)
 
 
 def _each_element(cx: Context, call: Call, args: list[list[Temp]]) -> list[Temp]:

@@ -18,6 +18,7 @@ from gfxc.lower.masks import mask_to_bit
 from gfxc.lower.survey import ANYTHING, segment_offset
 from gfxc.machine import memory_model as model
 from gfxc.machine.accesses import access_op, widest_access
+from gfxc.machine.inst import IDXEN
 from gfxc.machine.ssa import KEEP, MACHINE, ORDERED, SGPR, UNDEFINED, VGPR, Access, Node, Temp
 from gfxc.opt.atomics import atomic_instruction, atomic_unit
 from gfxc.opt.builder import common_align, member_count, member_offset, member_type
@@ -108,15 +109,20 @@ class Place:
     def _widest(self, offset: int, most: int) -> int:
         return widest_access(self.cx.target, self.unit, self.space, most, common_align(self.align, offset))
 
+    def address(self, offset: int) -> Operands:
+        return operands(self.cx, self.unit, self.space, self.pointer, offset)
+
     def instruction(self, op: Op, offset: int, size: int, data: list[list[Temp]]) -> Node:
-        address: Operands = operands(self.cx, self.unit, self.space, self.pointer, offset)
+        address = self.address(offset)
         access = Access(self.space, self.root, size, common_align(self.align, offset))
         access.offset = address.offset
         access.address_dwords = len(address.args)
+        if self.space >= types.BUFFER_POINTER and (size < 4 or address.bits & IDXEN):
+            access.address_dwords = 0  # a buffer's range is checked by the dword, or with an index by the access
         access.invariant = self.invariant
         if self.readable:
             access.readable_end = address.offset - offset + self.readable
-        if self.space == types.CONSTANT or self.space == types.CONSTANT_32BIT:
+        if self.space == types.CONSTANT or self.space >= types.CONSTANT_32BIT:
             access.space = types.GLOBAL
         for operand in data:
             address.args.extend(operand)
@@ -150,11 +156,11 @@ def _begin(cx: Context, place: Place, access: Value, kind: int, ordering: int) -
     )
     if volatile or ordering != ir.NOT_ATOMIC:
         place.flags = KEEP | ORDERED
-    _emit_steps(cx, before)
+    emit_steps(cx, before)
     return after
 
 
-def _emit_steps(cx: Context, steps: list[model.Step]) -> None:
+def emit_steps(cx: Context, steps: list[model.Step]) -> None:
     for op, imm, bits in steps:
         cx.b.place(MACHINE, op, [], imm, KEEP | ORDERED).bits = bits
 
@@ -169,7 +175,7 @@ def lower_load(cx: Context, load: Value) -> list[Temp]:
     else:
         after = _begin(cx, place.use_vector_unit(), load, model.PLAIN_LOAD, load.ordering)
         value = place.load(load.type)
-        _emit_steps(cx, after)
+        emit_steps(cx, after)
     return layout.from_member(cx.b, value, load.type)
 
 
@@ -178,7 +184,7 @@ def lower_store(cx: Context, store: Value) -> None:
     place = _place_of(cx, store, store.args[1]).use_vector_unit()
     after = _begin(cx, place, store, model.PLAIN_STORE, store.ordering)
     place.store(value, store.args[0].type)
-    _emit_steps(cx, after)
+    emit_steps(cx, after)
 
 
 def lower_atomic(cx: Context, atomic: Value, is_used: bool) -> list[Temp]:
@@ -204,7 +210,7 @@ def lower_atomic(cx: Context, atomic: Value, is_used: bool) -> list[Temp]:
     if returns:
         # A buffer atomic returns its result in the registers of its data.
         old = b.routine.define(node, VGPR, len(data[0] if place.unit == BUFFER else operand))[: len(operand)]
-    _emit_steps(cx, after)
+    emit_steps(cx, after)
     if atomic.op != ir.CMPXCHG:
         return old
     return old + [mask_to_bit(b, wide.compare_integers(b, ir.EQ, old, cx.get(atomic.args[1]), 32 * len(old)))]
@@ -220,4 +226,4 @@ def lower_fence(cx: Context, fence: Value) -> None:
                 memories |= _SYNCHRONISED.get(words[1], model.ALL_MEMORIES)
     steps = model.plan_fence(cx.target, fence.ordering, fence.scope, memories or model.ALL_MEMORIES)
     # Even a fence that needs no instruction keeps accesses on their sides of it.
-    _emit_steps(cx, steps or [(model.WAIT, 0, 0)])
+    emit_steps(cx, steps or [(model.WAIT, 0, 0)])

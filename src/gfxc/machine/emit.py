@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from gfxc.machine.accumulators import sums_in_agprs, use_accumulators
 from gfxc.machine.allocate import Assignment
 from gfxc.machine.convention import RETURN_ADDRESS
 from gfxc.machine.copies import CONSTANT0, LANE0, STACK0, Copier
@@ -28,6 +29,7 @@ from gfxc.machine.ssa import (
     Temp,
     first_result_dwords,
 )
+from gfxc.machine.twins import Twin, untwin
 from gfxc.machine.webs import Web, operand_key
 from gfxc.target import isa
 from gfxc.target import op as ops
@@ -43,6 +45,11 @@ def emit_routine(routine: Routine, assignment: Assignment) -> list[CodeBlock]:
         code = blocks[block.index]
         code.loop_depth = block.loop_depth
         emitter.run(block, code.insts)
+        for inst in emitter.twins:
+            untwin(inst)
+        if emitter.twins and sums_in_agprs(routine.target):
+            code.insts[:] = use_accumulators(code.insts)
+        emitter.twins = []
         if block.taken is not None:
             emitter.copier.add(block.branch, [], []).target = blocks[block.taken.index]
         if block.next is not None:
@@ -65,6 +72,7 @@ class Emitter:
         self.copier = Copier(routine, assignment)
         self.destinations: list[int] = []
         self.sources: list[int] = []
+        self.twins: list[Inst] = []  # since the block began
 
     def _web_place(self, web: Web) -> int:
         number = web.placed()
@@ -172,6 +180,8 @@ class Emitter:
         inst.neg_hi = node.neg_hi
         inst.sdwa = node.sdwa
         inst.dpp = node.dpp
+        if isinstance(op, Twin):
+            self.twins.append(inst)
         if len(inst.src) == 3 and inst.dst and inst.src[2] == inst.dst[0] and op.name in _IN_PLACE:
             in_place = isa.op(_IN_PLACE[op.name])
             if inst.src[1] >= VGPR0 and not node.neg | node.abs | node.bits and isa.has(self.target, in_place):

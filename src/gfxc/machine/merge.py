@@ -82,7 +82,7 @@ class Merger:
                 while self.groups:
                     self._pack(self.groups.pop())
             elif access is not None:
-                if len(node.defs) > 1 and not node.op.flags & STORES:
+                if len(node.defs) > 1 and not node.op.flags & STORES and access.address_dwords:
                     self._narrow(node, access)
                 self._add(Member(node, access))
         if self.changed:

@@ -17,6 +17,7 @@ from gfxc.machine.ssa import (
     FSUB,
     LSHR,
     PERMUTE,
+    SEALED,
     SIGN,
     VGPR,
     XOR,
@@ -69,7 +70,7 @@ def fold_operands(r: Rewriter, node: Node) -> None:
             break
     else:
         return
-    if node.dpp is not None or op.flags & (ops.CROSS_LANE | ops.MIXED | ops.DOT | ops.TIED):
+    if node.dpp is not None or node.flags & SEALED or op.flags & (ops.CROSS_LANE | ops.MIXED | ops.DOT | ops.TIED):
         return
     encoding = isa.encoding(r.target, op)
     first = 0

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from gfxc.machine import select_masks
+from gfxc.machine.dpp import fold_lane_move
 from gfxc.machine.modifiers import contract, fold_operands
 from gfxc.machine.rewriter import Rewriter
 from gfxc.machine.ssa import (
@@ -126,6 +127,8 @@ def _select(r: Rewriter, node: Node) -> None:
         _three_floats(r, node)
     if node.op.unit == VALU:
         fold_operands(r, node)
+        if r.routine.moves_lanes:
+            fold_lane_move(r, node)
 
 
 def _inverted(r: Rewriter, temp: Temp) -> bool:

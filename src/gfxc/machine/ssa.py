@@ -90,7 +90,7 @@ BARRIER: Final = 4  # nothing moves across it
 ORDERED: Final = 8  # no memory access, and no other such node, moves across it
 CONTRACT: Final = 16
 TO_EXEC: Final = 32  # its result goes to EXEC, and it has no defs
-SEALED: Final = 1024  # its modifiers are spoken for, so nothing is folded into it
+SEALED: Final = 64  # its modifiers are spoken for, so nothing is folded into it
 
 NO_OP: Final = Op(4094, "pseudo", PSEUDO, 0, [], [])
 CALL_OP: Final = Op(4093, "call", PSEUDO, CALL, [], [Slot(B64, 2, TAKES_SGPR)])

@@ -134,6 +134,9 @@ class Webs:
                 read_end += 1
             if isinstance(node, Assembly):
                 self._read_operands(node, read_end)
+            elif flags & isa.TIED and flags & isa.EARLY_CLOBBER:
+                self._extend(node.args, position + 3)
+                self._extend(node.args[: -len(node.defs)], read_end)
             else:
                 self._extend(node.args, read_end)
             if keep_clauses:

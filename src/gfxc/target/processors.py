@@ -21,6 +21,7 @@ _GFX10: Final = _RDNA + "sdwa sdwa_scalar scratch_descriptor back_off_barrier "
 _GFX101: Final = _GFX10 + "xnack flat_offset_bug branch_3f_bug misaligned_lds_bug "
 _GFX11_ON: Final = _RDNA + "architected_scratch packed_ids true16 dual_issue delay_alu back_off_barrier "
 _GFX11: Final = _GFX11_ON + "scratch_swizzle_bug "
+_GFX110: Final = _GFX11 + "mad64_overlap_bug trap_nop_bug "
 _GFX12: Final = _GFX11_ON + "split_counters split_barriers ids_in_ttmp scope_field "
 
 # name: generation, ELF machine number, VGPRs per lane and their granule (RDNA: in wave32), most waves, features
@@ -60,10 +61,10 @@ PROCESSORS: Final[dict[str, tuple[int, int, int, int, int, str]]] = {
     "gfx1034": (10, 0x3E, 1024, 16, 16, _GFX10),
     "gfx1035": (10, 0x3D, 1024, 16, 16, _GFX10),
     "gfx1036": (10, 0x45, 1024, 16, 16, _GFX10),
-    "gfx1100": (11, 0x41, 1536, 24, 16, _GFX11 + "user_sgpr_init_bug mad64_overlap_bug"),
-    "gfx1101": (11, 0x46, 1536, 24, 16, _GFX11 + "mad64_overlap_bug"),
-    "gfx1102": (11, 0x47, 1024, 16, 16, _GFX11 + "user_sgpr_init_bug mad64_overlap_bug"),
-    "gfx1103": (11, 0x44, 1024, 16, 16, _GFX11 + "mad64_overlap_bug"),
+    "gfx1100": (11, 0x41, 1536, 24, 16, _GFX110 + "user_sgpr_init_bug"),
+    "gfx1101": (11, 0x46, 1536, 24, 16, _GFX110),
+    "gfx1102": (11, 0x47, 1024, 16, 16, _GFX110 + "user_sgpr_init_bug"),
+    "gfx1103": (11, 0x44, 1024, 16, 16, _GFX110),
     "gfx1150": (11, 0x43, 1024, 16, 16, _GFX11),
     "gfx1151": (11, 0x4A, 1536, 24, 16, _GFX11),
     "gfx1152": (11, 0x55, 1024, 16, 16, _GFX11),
@@ -74,7 +75,7 @@ PROCESSORS: Final[dict[str, tuple[int, int, int, int, int, str]]] = {
     "gfx9-4-generic": (9, 0x5F, 512, 8, 8, _CDNA3 + "generic"),
     "gfx10-1-generic": (10, 0x52, 1024, 8, 20, _GFX101 + "generic"),
     "gfx10-3-generic": (10, 0x53, 1024, 16, 16, _GFX10 + "generic"),
-    "gfx11-generic": (11, 0x54, 1024, 16, 16, _GFX11 + "user_sgpr_init_bug mad64_overlap_bug generic"),
+    "gfx11-generic": (11, 0x54, 1024, 16, 16, _GFX110 + "user_sgpr_init_bug generic"),
     "gfx12-generic": (12, 0x59, 1536, 24, 16, _GFX12 + "generic"),
 }
 
