@@ -1,4 +1,4 @@
-"""Integer division up to 64 bits, for which the hardware has only a float reciprocal."""
+"""Integer division, for which the hardware has only a float reciprocal. Past 64 bits the divisor is a constant."""
 
 from __future__ import annotations
 
@@ -7,15 +7,33 @@ from typing import Final
 from gfxc.ir import opcodes as ir
 from gfxc.lower import wide
 from gfxc.lower.builder import Builder
-from gfxc.lower.dwords import binary, with_constant
+from gfxc.lower.dwords import binary, limit, with_constant
 from gfxc.lower.masks import compare, mask_to_bit, select, select_dword
-from gfxc.machine.ssa import ADD, AND, ASHR, LSHR, MUL, MUL_HIGH_S, MUL_HIGH_U, SIGN, SUB, UMIN, XOR, Temp, any_vector
+from gfxc.machine.ssa import (
+    ADD,
+    AND,
+    ASHR,
+    LSHR,
+    MUL,
+    MUL_HIGH_S,
+    MUL_HIGH_U,
+    SIGN,
+    SUB,
+    UMIN,
+    XOR,
+    Temp,
+    any_vector,
+    fits_unsigned,
+)
 
 # Floats. The reciprocal is scaled by a little less than a power of two, so that it is never too large.
 _BELOW_2_32: Final = 0x4F7FFFFE
 _BELOW_2_64: Final = 0x5F7FFFFC
+_HALF: Final = 0x3F000000
 _TWO_32: Final = 0x4F800000
 _TWO_MINUS_32: Final = 0x2F800000
+
+_FLOAT_DIVIDEND_BITS: Final = 21
 
 
 def divide(b: Builder, x: list[Temp], y: list[Temp], signed: bool, remainder: bool) -> list[Temp]:
@@ -33,7 +51,10 @@ def divide(b: Builder, x: list[Temp], y: list[Temp], signed: bool, remainder: bo
         dividend = wide.with_sign(b, x[:1], x_sign) + [b.zero]
         magnitude = _unsigned(b, dividend, wide.with_sign(b, y[:1], y_sign) + [b.zero], remainder)
     else:
-        magnitude = _unsigned(b, wide.with_sign(b, x, x_sign), wide.with_sign(b, y, y_sign), remainder)
+        dividend = wide.with_sign(b, x, x_sign)
+        if size == 1:
+            limit(dividend[0], 33 - x[0].signs)
+        magnitude = _unsigned(b, dividend, wide.with_sign(b, y, y_sign), remainder)
     return wide.with_sign(b, magnitude, x_sign if remainder else binary(b, XOR, x_sign, y_sign))
 
 
@@ -64,6 +85,9 @@ def _magic(divisor: int, dividend_bits: int, width: int) -> tuple[int, int]:
 def multiply_high(b: Builder, x: list[Temp], y: list[Temp]) -> list[Temp]:
     if len(x) == 1:
         return [binary(b, MUL_HIGH_U, x[0], y[0])]
+    if len(x) > 2:
+        padding = [b.zero] * len(x)
+        return wide.multiply(b, x + padding, y + padding)[len(x) :]
     first = wide.multiply_add(b, x[0], y[1], [binary(b, MUL_HIGH_U, x[0], y[0]), b.zero], False)
     second = wide.multiply_add(b, x[1], y[0], [first[0], b.zero], False)
     return wide.multiply_add(b, x[1], y[1], wide.add(b, [first[1], b.zero], [second[1], b.zero]), False)
@@ -97,6 +121,9 @@ def _unsigned(b: Builder, x: list[Temp], y: list[Temp], remainder: bool) -> list
     if divisor > 0:
         quotient = _unsigned_by_constant(b, x, divisor)
         return wide.subtract(b, x, wide.multiply(b, quotient, y)) if remainder else quotient
+    if size == 1 and fits_unsigned(x[0], _FLOAT_DIVIDEND_BITS) and any_vector(x + y):
+        quotient = [_small_quotient(b, x[0], y[0])]
+        return wide.subtract(b, x, wide.multiply(b, quotient, y)) if remainder else quotient
     # The estimate is at most two too small.
     quotient = multiply_high(b, x, [_reciprocal(b, y[0])] if size == 1 else _wide_reciprocal(b, y))
     rest = wide.subtract(b, x, wide.multiply(b, quotient, y))
@@ -111,6 +138,13 @@ def _unsigned(b: Builder, x: list[Temp], y: list[Temp], remainder: bool) -> list
             quotient = wide.add(b, quotient, [mask_to_bit(b, too_large), b.zero])
             rest = select(b, too_large, less, rest)
     return rest if remainder else quotient
+
+
+def _small_quotient(b: Builder, x: Temp, y: Temp) -> Temp:
+    """(x + 1/2) / y is further from any whole number than the estimate is from it."""
+    top = b.value("v_add_f32", [b.constant(_HALF), b.value("v_cvt_f32_u32", [x])])
+    inverse = b.value("v_rcp_iflag_f32", [b.value("v_cvt_f32_u32", [y])])
+    return limit(b.value("v_cvt_u32_f32", [b.value("v_mul_f32", [top, inverse])]), _FLOAT_DIVIDEND_BITS)
 
 
 def _reciprocal(b: Builder, y: Temp) -> Temp:

@@ -3,32 +3,33 @@
 from __future__ import annotations
 
 from gfxc.binary.program import CompiledFunction, Program
-from gfxc.errors import Error
 from gfxc.ir.values import Module, Value
 from gfxc.lower.calls import Callee
 from gfxc.lower.data import describe_symbol, lower_variables
 from gfxc.lower.function import compile_function
-from gfxc.lower.lds import lay_out_lds
+from gfxc.lower.lds import common_addresses, lay_out_lds
 from gfxc.lower.survey import Survey
+from gfxc.lower.wave_sizes import function_targets
 from gfxc.opt.pipeline import prepare_module
 from gfxc.options import Options
 from gfxc.target.processors import Target
 
 
 def compile_module(module: Module, target: Target, options: Options) -> Program:
-    if module.assembly.strip():
-        raise Error("module-level assembly is not supported", module.file)
     options.observer.after("read", module)
-    prepare_module(module, target, options.opt_level)
+    prepare_module(module, target, options.opt_level, options.fast_math)
     options.observer.after("optimise", module)
     program = Program(target)
-    lower_variables(module, program)
+    program.assembly = module.assembly if module.assembly.strip() else ""
     surveys = [Survey(each) for each in module.functions if each.body and each.linkage != "available_externally"]
     layouts = lay_out_lds(module, surveys)
+    lower_variables(module, program, common_addresses(layouts))
+    targets = function_targets(module, surveys, target)
     callees: dict[Value, Callee] = {}
     compiled: dict[int, CompiledFunction] = {}
     for index in _callees_first(surveys):
-        compiled[index] = compile_function(module, surveys[index], layouts[index], callees, target, options)
+        compiled[index] = compile_function(module, surveys[index], layouts[index], callees, targets[index], options)
+        program.targets[compiled[index]] = targets[index]
         describe_symbol(compiled[index], surveys[index].function)
     program.functions = [compiled[index] for index in range(len(surveys))]
     return program

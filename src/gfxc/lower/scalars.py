@@ -12,6 +12,7 @@ from gfxc.lower.addresses import cast_space
 from gfxc.lower.builder import Builder
 from gfxc.lower.context import Context
 from gfxc.lower.divide import divide
+from gfxc.lower.dots import add_dwords
 from gfxc.lower.dwords import binary
 from gfxc.lower.float_divide import divide_floats
 from gfxc.lower.masks import mask_logic, select, select_dword, select_mask
@@ -43,8 +44,6 @@ def lower_scalar(cx: Context, value: Value, args: list[list[Temp]]) -> list[Temp
         return floats.operation(cx, FLOAT_STEMS[op], type, args, cx.flags(value))
     if op == ir.FDIV:
         return divide_floats(cx, value, args[0], args[1])
-    if op == ir.FREM:
-        raise cx.refusal("frem is not supported")
     if op == ir.FNEG:
         return floats.negate(b, args[0], type)
     if op == ir.SELECT:
@@ -68,7 +67,7 @@ def _boolean(b: Builder, op: int, x: list[Temp], y: list[Temp]) -> list[Temp]:
 def integer_operation(cx: Context, op: int, x: list[Temp], y: list[Temp], bits: int) -> list[Temp]:
     b = cx.b
     if op == ir.ADD:
-        return wide.add(b, x, y)
+        return [add_dwords(b, x[0], y[0])] if len(x) == 1 else wide.add(b, x, y)
     if op >= ir.AND:
         return wide.bitwise(b, _BITWISE[op - ir.AND], x, y)
     if op == ir.SUB:
@@ -81,8 +80,6 @@ def integer_operation(cx: Context, op: int, x: list[Temp], y: list[Temp], bits: 
         count = y[0] if bits >= 5 else wide.extended(b, y, bits, False)[0]
         shifted = x if op == ir.SHL else wide.extended(b, x, bits, op == ir.ASHR)
         return wide.shift(b, _SHIFTS[op - ir.SHL], shifted, count)
-    if bits > 64:
-        raise cx.refusal("division of integers wider than 64 bits is not supported")
     signed = op == ir.SDIV or op == ir.SREM
     return divide(b, wide.extended(b, x, bits, signed), wide.extended(b, y, bits, signed), signed, op >= ir.UREM)
 

@@ -4,7 +4,9 @@ After `prepare_module`, internal functions that nothing names are gone, and in e
 - No operand is a constant expression, or an alias that cannot be overridden.
 - Allocas are in address space 5. With optimisation, those that are only loaded and stored are values, and small
   ones with variable indices are vectors.
-- No call is to memcpy, memmove, memset, a masked access, or an intrinsic of `hints`.
+- No call is to memcpy, memmove, memset, a masked access, or an intrinsic of `hints` or `composites`.
+- Variable arguments are a pointer: see `variadic`.
+- Maths that takes a routine is inlined, and no intrinsic is constrained: see `routines`.
 - Each atomicrmw and cmpxchg is one instruction, which `atomics.atomic_instruction` names. No atomic is private.
 - Calls to alwaysinline functions are inlined, unless they recurse. With optimisation so are others where that pays.
 - With optimisation, flat pointers have their real address space where it is known, and short arms of branches
@@ -24,7 +26,9 @@ from gfxc.opt import survey as finds
 from gfxc.opt.allocas import promote_allocas
 from gfxc.opt.atomics import expand_atomics
 from gfxc.opt.calls import CallGraph
+from gfxc.opt.composites import expand_composites
 from gfxc.opt.constants import expand_constant_expressions, make_allocas_private
+from gfxc.opt.constructors import add_constructor_kernels
 from gfxc.opt.effects import remove_dead_code
 from gfxc.opt.hints import answer_queries, drop_hints
 from gfxc.opt.inline import inline_calls
@@ -33,6 +37,7 @@ from gfxc.opt.masked import expand_masked
 from gfxc.opt.memory import forward_memory, hoist_loads, remove_dead_stores
 from gfxc.opt.offsets import regroup_addresses
 from gfxc.opt.rotate import rotate_loops
+from gfxc.opt.routines import expand_routines
 from gfxc.opt.selects import branches_to_selects
 from gfxc.opt.shape import shape_cfg
 from gfxc.opt.simplify import simplify
@@ -41,12 +46,14 @@ from gfxc.opt.spaces import infer_address_spaces
 from gfxc.opt.survey import Survey
 from gfxc.opt.transfers import expand_transfers
 from gfxc.opt.unroll import unroll_loops
+from gfxc.opt.variadic import expand_variadic
 from gfxc.target.processors import Target
 
 _MOST_ROUNDS: Final = 4  # of passes that make work for each other
 
 
-def prepare_module(module: Module, target: Target, opt_level: int) -> None:
+def prepare_module(module: Module, target: Target, opt_level: int, fast_math: bool = False) -> None:
+    add_constructor_kernels(module)
     graph = CallGraph(module)
     graph.eager = opt_level > 0
     for function in graph.needed_functions():
@@ -58,6 +65,11 @@ def prepare_module(module: Module, target: Target, opt_level: int) -> None:
     # These wait until nothing more is inlined, since a caller may know more about the pointers and lengths.
     for function in module.functions.copy():
         if function.body:
+            if graph.surveys[function].has(finds.HAS_COMPOSITE):
+                expand_composites(function, intrinsics)
+            if graph.surveys[function].has(finds.HAS_ROUTINE):
+                expand_routines(function, intrinsics, fast_math)
+                shape_cfg(function)
             _expand_late(function, graph.surveys[function], target, intrinsics)
             if opt_level > 0:
                 regroup_addresses(function, target.has("global"))
@@ -69,6 +81,9 @@ def _optimise(function: Function, graph: CallGraph, opt_level: int) -> None:
     survey = graph.surveys[function]
     if survey.has(finds.HAS_EXPRESSION):
         expand_constant_expressions(function)
+    if survey.has(finds.HAS_VARIADIC):
+        expand_variadic(function, graph.module)
+        survey = graph.surveys[function] = Survey(function)
     if survey.has(finds.HAS_HINT):
         drop_hints(function)
     if survey.has(finds.HAS_FLAT_ALLOCA):

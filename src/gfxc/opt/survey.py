@@ -7,9 +7,12 @@ from typing import Final
 from gfxc.ir import opcodes as ir
 from gfxc.ir.types import FLAT
 from gfxc.ir.values import Call, Function, GlobalVariable, Value
+from gfxc.opt.composites import COMPOSITES
 from gfxc.opt.hints import HINTS, QUERIES
 from gfxc.opt.masked import MASKED
+from gfxc.opt.routines import may_need_routine
 from gfxc.opt.transfers import TRANSFERS
+from gfxc.opt.variadic import VARIADIC
 
 HAS_EXPRESSION: Final = 1 << 0  # a constant expression or an alias as an operand
 HAS_HINT: Final = 1 << 1
@@ -20,11 +23,16 @@ HAS_ATOMIC: Final = 1 << 5
 HAS_ALLOCA: Final = 1 << 6
 HAS_FLAT_ALLOCA: Final = 1 << 7
 HAS_FLAT_ACCESS: Final = 1 << 8
+HAS_ROUTINE: Final = 1 << 9
+HAS_COMPOSITE: Final = 1 << 10
+HAS_VARIADIC: Final = 1 << 11
 
 _INTRINSICS: Final = {
     name: finding
     for names, finding in (
         (HINTS, HAS_HINT),
+        (COMPOSITES, HAS_COMPOSITE | HAS_ROUTINE),
+        (VARIADIC, HAS_VARIADIC),
         (QUERIES, HAS_QUERY),
         (TRANSFERS, HAS_TRANSFER | HAS_FLAT_ACCESS),
         (MASKED, HAS_MASKED | HAS_FLAT_ACCESS),
@@ -41,8 +49,10 @@ class Survey:
         function.number()
         for block in function.body:
             for value in block.instructions:
-                if ir.ALLOCA <= value.op <= ir.CALL:
+                if ir.ALLOCA <= value.op <= ir.VA_ARG:
                     self._note_instruction(value)
+                if (value.op == ir.CALL or ir.UDIV <= value.op <= ir.FREM) and may_need_routine(value):
+                    self.found |= HAS_ROUTINE
                 for arg in value.args:
                     if arg.block is None and arg.op >= ir.CONST_AGGREGATE:
                         self._note_constant(arg)
@@ -55,7 +65,9 @@ class Survey:
         if op == ir.ALLOCA:
             self.found |= HAS_ALLOCA | (HAS_FLAT_ALLOCA | HAS_FLAT_ACCESS if value.type.space == FLAT else 0)
         elif isinstance(value, Call):
-            self.found |= _INTRINSICS.get(value.intrinsic, 0)
+            self.found |= _INTRINSICS.get(value.intrinsic, 0) | (0 if value.item_type is None else HAS_VARIADIC)
+        elif op == ir.VA_ARG:
+            self.found |= HAS_VARIADIC
         elif op != ir.FENCE:
             if value.args[1 if op == ir.STORE else 0].type.space == FLAT:
                 self.found |= HAS_FLAT_ACCESS
