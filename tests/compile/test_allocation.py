@@ -20,9 +20,8 @@ def crowded(count, load_from, attributes=""):
     lines.append("br label %loop\nloop:\n%i = phi i32 [0, %entry], [%next, %loop]")
     lines += [f"%y{i} = phi i32 [%x{i}, %entry], [%z{i}, %loop]" for i in range(count)]
     lines += [f"%z{i} = sub i32 %y{i}, %y{(7 * i + 1) % count}" for i in range(count)]
-    lines.append(
-        "%next = add i32 %i, 1\n%more = icmp ult i32 %i, %rounds\nbr i1 %more, label %loop, label %done\ndone:"
-    )
+    lines.append("%next = add i32 %i, 1\n%more = icmp ult i32 %i, %rounds")
+    lines.append("br i1 %more, label %loop, label %done\ndone:")
     for i in range(count):
         lines.append(f"%q{i} = getelementptr [{count} x i32], ptr addrspace(1) %out, i32 %id, i32 {i}")
         lines.append(f"store i32 %z{i}, ptr addrspace(1) %q{i}")

@@ -9,7 +9,7 @@ from gfxc.binary.descriptor import input_sgpr
 from gfxc.binary.program import CompiledFunction, Kernel, Usage
 from gfxc.ir import types
 from gfxc.ir.values import Module, Value
-from gfxc.lower.calls import Callee, Linkage
+from gfxc.lower.calls import Callee, Linkage, tail_call
 from gfxc.lower.context import Context
 from gfxc.lower.data import symbol_name
 from gfxc.lower.inputs import IMPLICIT_ARGUMENTS
@@ -26,6 +26,7 @@ from gfxc.machine.convention import FRAME_POINTER, RETURN_ADDRESS, STACK_ALIGN, 
 from gfxc.machine.dead_code import remove_dead_code
 from gfxc.machine.emit import emit_routine
 from gfxc.machine.finish import find_faults, finish
+from gfxc.machine.in_place import move_halves_in_place
 from gfxc.machine.merge import merge_accesses
 from gfxc.machine.operands import legalise_operands
 from gfxc.machine.register_use import RegisterUse
@@ -38,6 +39,7 @@ from gfxc.target.processors import Target
 from gfxc.target.registers import FLAT_SCRATCH, NONE
 
 _REPLACEABLE: Final = ("weak", "linkonce", "common", "extern_weak")
+_AT_TOP: Final = ("stacksave", "stackaddress")
 _Y_AND_Z: Final = ("amdgcn.workitem.id.y", "amdgcn.workitem.id.z")
 _CALLER_DESCRIPTOR: Final = 36  # SGPRs that callees keep
 
@@ -79,6 +81,7 @@ def compile_function(
             break
     assignment = allocator.assignment
     assert assignment is not None
+    move_halves_in_place(routine, assignment.webs)
     _after(cx, "allocate")
     if options.check:
         _report(cx, "allocate", audit_assignment(routine, assignment))
@@ -128,7 +131,8 @@ def _report(cx: Context, name: str, fault: str) -> None:
 def _new_routine(survey: Survey, target: Target) -> Routine:
     routine = Routine(target)
     routine.is_kernel = survey.function.is_kernel
-    routine.moves_stack = survey.has_calls or survey.has_dynamic_alloca or "stacksave" in survey.intrinsics
+    makes_calls = survey.call_count > (0 if tail_call(survey.function, target) is None else 1)
+    routine.moves_stack = makes_calls or survey.has_dynamic_alloca or not survey.intrinsics.isdisjoint(_AT_TOP)
     if not routine.is_kernel:
         routine.frame_base = routine.temp(PHYSICAL, NO_NODE, FRAME_POINTER if routine.moves_stack else STACK_POINTER)
         routine.frame_base.zeros = 0xC0000000 | STACK_ALIGN * stack_scale(target) - 1

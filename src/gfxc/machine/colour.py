@@ -73,6 +73,7 @@ class Colouring:
         self.limit = limit
         self.timelines: list[Timeline] = []
         self.count = 0
+        self.now = 0
         self.roots: list[Web] = []
         self._collect(webs)
         for register in reserved:
@@ -111,22 +112,20 @@ class Colouring:
         for index, web in enumerate(self.roots):
             if web.fixed != NONE:
                 self._place(web, web.fixed)
-                continue
-            if web.hint != NONE and web.hint != VCC:
-                turn = 0
-            elif order == WIDE_FIRST:
-                turn = 3 if len(web.ranges) == 1 else 2 if len(web.ranges) == 2 else 1
             else:
-                turn = 1
-            keys.append((turn << 32 | web.start) << 26 | index)
+                turn = 0 if order == IN_ORDER else max(3 - len(web.ranges), 0)
+                keys.append((turn << 32 | web.start) << 26 | index)
+        for web in self.roots:
+            if web.register == NONE and web.hint != NONE and web.hint != VCC:
+                self._seek(web)
+                if self._hint_fits(web):
+                    self._place(web, web.hint)
         keys.sort()
-        now = 0
         for key in keys:
             web = self.roots[key & 0x3FFFFFF]
-            if web.start < now:
-                for timeline in self.timelines:
-                    timeline.cursor = 0
-            now = web.start
+            if web.register != NONE:
+                continue
+            self._seek(web)
             register = self._choose(web)
             if register == NONE:
                 return False
@@ -137,13 +136,23 @@ class Colouring:
         registers = {web.register + index for web in self.roots for index in range(len(web.ranges))}
         return sorted(registers)
 
+    def _seek(self, web: Web) -> None:
+        if web.start < self.now:
+            for timeline in self.timelines:
+                timeline.cursor = 0
+        self.now = web.start
+
+    def _hint_fits(self, web: Web) -> bool:
+        hint = web.hint
+        if hint + len(web.ranges) > self.limit and (self.file != SGPR or hint != VCC or len(web.ranges) > 2):
+            return False
+        return hint % web.align == web.phase and self._fits(web, hint)
+
     def _choose(self, web: Web) -> int:
         width = len(web.ranges)
         last = self.limit - width
-        hint = web.hint
-        if hint != NONE and (hint <= last or (self.file == SGPR and hint == VCC and width <= 2)):
-            if hint % web.align == web.phase and self._fits(web, hint):
-                return hint
+        if web.hint == VCC and self._hint_fits(web):
+            return VCC
         if web.partner is not None:
             hint = web.partner.placed()
             if 0 <= hint <= min(last, self.count - width) and hint % web.align == web.phase and self._fits(web, hint):

@@ -10,6 +10,7 @@ from gfxc.machine.ssa import (
     ADD,
     BARRIER,
     COPY,
+    FIELD_S,
     FIELD_U,
     NO_INTS,
     NO_OP,
@@ -59,6 +60,17 @@ def _clash(members: list[Member], other: Member) -> bool:
     return len(members) == _MOST_MEMBERS
 
 
+def _skip_inner_field(node: Node) -> None:
+    """A narrow load that was merged has become a field, of which this node may take a field."""
+    if node.kind == FIELD_U or node.kind == FIELD_S:
+        inner = node.args[0].node
+        if inner.kind == FIELD_U and (node.imm & 31) + (node.imm >> 16) <= inner.imm >> 16:
+            node.args[0].uses -= 1
+            node.args = inner.args.copy()
+            node.args[0].uses += 1
+            node.imm += inner.imm & 31
+
+
 def merge_accesses(routine: Routine) -> None:
     for block in routine.blocks:
         Merger(routine, block).run()
@@ -91,6 +103,7 @@ class Merger:
                 if index in self.before:
                     kept.extend(self.before[index])
                 if node.index != _MERGED:
+                    _skip_inner_field(node)
                     kept.append(node)
             self.block.nodes = kept
 

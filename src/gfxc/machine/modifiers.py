@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from gfxc.machine.inst import DWORD, WORD_0, WORD_1, Sdwa
 from gfxc.machine.rewriter import Rewriter
 from gfxc.machine.ssa import (
@@ -18,6 +20,7 @@ from gfxc.machine.ssa import (
     LSHR,
     PERMUTE,
     SEALED,
+    SHL,
     SIGN,
     VGPR,
     XOR,
@@ -30,6 +33,8 @@ from gfxc.target import op as ops
 from gfxc.target.constants import inline_constant
 from gfxc.target.op import Encoding
 from gfxc.target.registers import NONE
+
+_MOST_STEPS: Final = 6
 
 
 def contract(r: Rewriter, node: Node) -> None:
@@ -133,24 +138,43 @@ def _fold_pair(r: Rewriter, node: Node, index: int, first: int) -> None:
 
 
 def _fold_halves(r: Rewriter, node: Node, index: int, place: int, has_signs: bool) -> None:
-    bit = 1 << index
-    while True:
-        source = node.args[place].node
-        low, high = node.op_sel >> index & 1, node.op_sel_hi >> index & 1
-        if has_signs and source.kind == XOR and source.args[1].file == CONSTANT:
-            signs = source.args[1].value
-            if signs & ~0x80008000:
+    """Takes both halves from the earliest value that has them, with whatever order and signs."""
+    low = _trace_half(node.args[place], node.op_sel >> index & 1, has_signs)
+    high = _trace_half(node.args[place], node.op_sel_hi >> index & 1, has_signs)
+    for first in reversed(low[1:]):
+        for second in high:
+            if first >> 2 == second >> 2:
+                node.op_sel = node.op_sel & ~(1 << index) | (first & 1) << index
+                node.op_sel_hi = node.op_sel_hi & ~(1 << index) | (second & 1) << index
+                node.neg ^= (first >> 1 & 1) << index
+                node.neg_hi ^= (second >> 1 & 1) << index
+                r.replace_arg(node, place, r.routine.temps[first >> 2])
                 return
-            node.neg ^= bit if signs >> 16 * low & 0x8000 else 0
-            node.neg_hi ^= bit if signs >> 16 * high & 0x8000 else 0
-            r.replace_arg(node, place, source.args[0])
-            continue
-        low, high = _half_source(source, low), _half_source(source, high)
-        if low == NONE or high == NONE or source.args[1 - (low >> 1)] is not source.args[1 - (high >> 1)]:
-            return
-        node.op_sel = node.op_sel & ~bit | (low & 1) << index
-        node.op_sel_hi = node.op_sel_hi & ~bit | (high & 1) << index
-        r.replace_arg(node, place, source.args[1 - (low >> 1)])
+
+
+def _trace_half(temp: Temp, half: int, has_signs: bool) -> list[int]:
+    """The places that a half came through: four times a value's id, plus 2 if negated, plus 1 for its high half."""
+    places: list[int] = []
+    negated = 0
+    while len(places) < _MOST_STEPS and (temp.file != CONSTANT or not places):
+        places.append(4 * temp.id + negated + half)
+        node = temp.node
+        if node.kind == XOR and node.args[1].file == CONSTANT:
+            sign = node.args[1].value >> 16 * half & 0xFFFF
+            if sign != 0 and (sign != 0x8000 or not has_signs):
+                break
+            negated ^= sign >> 14
+            temp = node.args[0]
+        elif (node.kind == SHL if half else node.kind == LSHR or node.kind == ASHR) and is_constant(node.args[1], 16):
+            half = 1 - half
+            temp = node.args[0]
+        else:
+            half = _half_source(node, half)
+            if half == NONE:
+                break
+            temp = node.args[1 - (half >> 1)]
+            half &= 1
+    return places
 
 
 def _half_source(node: Node, half: int) -> int:

@@ -234,6 +234,7 @@ class Legaliser:
                 and (home is block or home.loop_depth < block.loop_depth or file == SGPR)
             ):
                 known.node.index = self.clock
+                known.uses += 1
                 return known
         assert temp.file != VGPR
         if temp.file == CONSTANT:
@@ -251,6 +252,7 @@ class Legaliser:
             self.hoisted_counts[file] += 1
             self.hoisted.setdefault(node.block.index, []).append(node)
         made = self.routine.define(node, file, 1)[0]
+        made.uses = 1
         if temp.file != PHYSICAL:
             self.moved[key] = made
         return made

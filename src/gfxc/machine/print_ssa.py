@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from gfxc.machine.ssa import CONSTANT, GLUED, NO_OP, PHYSICAL, UNDEFINED, Block, Node, Routine, Temp
+from gfxc.machine.ssa import CONSTANT, GLUED, KIND_NAMES, NO_OP, PHYSICAL, UNDEFINED, Block, Node, Routine, Temp
 from gfxc.target.registers import NONE
 
 _FILES: Final = ("s", "v", "sslot", "vslot")
-_KINDS: Final = """machine add mul mul_high_u mul_high_s and or xor smin smax umin umax sub shl lshr ashr field_u
-    field_s align permute scalar_add scalar_sub select compare mask_and mask_or mask_xor mask_and_not mask_not mask_test
-    fadd fsub fmul fmin fmax move start copy phi edge symbol""".split()
 
 
 def temp_text(temp: Temp) -> str:
@@ -30,7 +27,7 @@ def _list_text(temps: list[Temp]) -> str:
 def node_text(node: Node) -> str:
     results = node.defs or node.targets
     words = [_list_text(results) + " ="] if results else []
-    words.append(_KINDS[node.kind] if node.op is NO_OP and node.kind < len(_KINDS) else node.op.name)
+    words.append(KIND_NAMES[node.kind] if node.op is NO_OP and node.kind < len(KIND_NAMES) else node.op.name)
     words.append(_list_text(node.args))
     if node.symbol is not None:
         words.append(repr(node.symbol.name))

@@ -18,6 +18,8 @@ class Rewriter:
         self.scalar_reads = 2 if self.target.has("two_constants") else 1
         self.block = NOWHERE
         self.earlier: list[Node] = []  # new nodes that go before the one at hand
+        self.bound = [routine.undefined] * 4  # what the names of the rule being matched stand for
+        self.bound_mask = 0
 
     def has(self, name: str) -> bool:
         return isa.has(self.target, isa.op(name))

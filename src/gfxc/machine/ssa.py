@@ -72,6 +72,9 @@ COPY: Final = 37  # all at once, from args to defs
 PHI: Final = 38  # stands in Temp.node only
 EDGE: Final = 39  # passes args to the phis `targets`
 SYMBOL: Final = 40  # a symbol's address
+KIND_NAMES: Final = """machine add mul mul_high_u mul_high_s and or xor smin smax umin umax sub shl lshr ashr field_u
+    field_s align permute scalar_add scalar_sub select compare mask_and mask_or mask_xor mask_and_not mask_not mask_test
+    fadd fsub fmul fmin fmax move start copy phi edge symbol""".split()
 
 COMPARE_I32: Final = 0x00
 COMPARE_I64: Final = 0x10

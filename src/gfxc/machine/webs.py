@@ -12,6 +12,7 @@ from typing import Final
 from gfxc.machine.ssa import (
     COPY,
     EDGE,
+    MOVE,
     NO_TEMPS,
     SGPR,
     UNDEFINED,
@@ -25,6 +26,7 @@ from gfxc.machine.ssa import (
     first_result_dwords,
 )
 from gfxc.target import op as isa
+from gfxc.target.isa import op as instruction
 from gfxc.target.registers import NONE, VCC
 
 _WIDEST_CHAIN: Final = 4  # overlapping tuples may slide along each other up to this width
@@ -123,6 +125,7 @@ class Webs:
             self.joinable.append([])
         joinable = self.joinable[block.loop_depth]
         overlap_bug = self.routine.target.has("mad64_overlap_bug")
+        permute = instruction("v_perm_b32")
         position = start
         clause: list[Node] = []
         for node in block.nodes:
@@ -158,6 +161,8 @@ class Webs:
             elif len(node.args) == 3 and node.args[2].file == VGPR and node.defs:
                 # Accumulating in place allows the short encoding.
                 self.of_temp[node.defs[0].id].partner = self.of_temp[node.args[2].id]
+            elif node.op is permute and node.args[2].node.kind == MOVE:
+                self._pair_with_unmoved(node)
             if node.defs and node.op.unit == isa.VALU and node.op.dsts[-1].type == isa.MASK:
                 self.of_temp[node.defs[-self.routine.target.mask_dwords].id].hint = VCC
         self._extend(block.live_out, end)
@@ -169,6 +174,14 @@ class Webs:
         for index, width in enumerate(node.widths):
             self._extend(node.args[first : first + width], node.index + 3 if node.ties[index] else end)
             first += width
+
+    def _pair_with_unmoved(self, permute: Node) -> None:
+        """For `move_halves_in_place`."""
+        selector = permute.args[2].node.args[0].value
+        kept = permute.args[0 if selector >> (16 if selector & 2 else 0) & 4 else 1]
+        if kept.file == VGPR:
+            self.of_temp[permute.defs[0].id].partner = self.of_temp[kept.id]
+            self.of_temp[kept.id].partner = self.of_temp[permute.defs[0].id]
 
     def _hold_addresses(self, clause: list[Node], node: Node, end: int) -> list[Node]:
         """A run of loads may be replayed, so its addresses must outlive its results."""
