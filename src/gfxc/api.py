@@ -49,8 +49,8 @@ class Code:
     @cached_property
     def kernels(self) -> dict[str, Resources]:
         """What each kernel takes from the processor, by name."""
-        functions = self.program.functions
-        return {each.name: Resources(each, self.target) for each in functions if each.kernel is not None}
+        kernels = [each for each in self.program.functions if each.kernel is not None]
+        return {each.name: Resources(each, self.program.target_of(each)) for each in kernels}
 
     def __repr__(self) -> str:
         return f"<gfxc.Code for {self.target.id}, kernels: {', '.join(self.kernels) or 'none'}>"
@@ -99,10 +99,11 @@ def compile_loaded(module: Module, target: Target, options: Options) -> Code:
     with collector_paused(), ErrorsIn(module.file):
         program = compile_module(module, target, options)
         for function in program.functions:
-            need = exceeded_limit(function, target)
+            need = exceeded_limit(function, program.target_of(function))
             if need:
                 position = next((each.position for each in module.functions if symbol_name(each) == function.name), 0)
                 raise module.error(position, f"{function.name!r} needs {need}")
-            function.encoded(target)  # this may change the blocks; from here on, threads can share the program
+            # This may change the blocks; from here on, threads can share the program.
+            function.encoded(program.target_of(function))
     options.observer.after("encode", program)
     return Code(program, module.file)

@@ -28,6 +28,8 @@ class _Index:
             found = isa.variant_encoding(formats.variant, op)
             if found.format == ops.MEMORY:
                 self.memory[op.unit, found.opcode] = op
+            elif op.flags & ops.SCALED and found.format != ops.ABSENT:
+                self.alu[_SCALED, found.opcode] = op
             elif found.format != ops.ABSENT:
                 self.alu[found.format, found.opcode] = op
             if found.abilities & ops.HAS_LONG:
@@ -37,15 +39,17 @@ class _Index:
 
 
 _VOPD: Final = -1
+_SCALED: Final = -2
 _indexes: Final[dict[int, _Index]] = {}
 
 
-def decode(code: bytes, offset: int, target: Target) -> tuple[Inst, int]:
-    """The instruction at an offset, and its size in bytes. What the encoder would refuse is refused here too."""
+def decode(code: bytes, offset: int, target: Target, checked: bool = True) -> tuple[Inst, int]:
+    """The instruction at an offset, and its size in bytes. If `checked`, what the encoder refuses is refused."""
     decoder = _Decoder(code, offset, target)
     try:
         inst = decoder.decode()
-        Encoder(target).add(inst)
+        if checked:
+            Encoder(target).add(inst)
     except Error as error:
         shown = code[offset : offset + max(decoder.size, 4)].hex(" ")
         raise Error(f"cannot decode {shown} at offset {offset:#x} for {target.name}: {error.message}") from None
@@ -101,6 +105,8 @@ class _Decoder:
             inst = self.short_vector(word)
         elif word >> 30 == 2:
             inst = self.scalar(word)
+        elif formats.generation == 9 and word & 0xFFFF0000 == fmt.SCALES_BITS:
+            inst = self.scaled_matrix(word)
         elif formats.generation >= 9 and word & 0xFF800000 == formats.vop3p_bits:
             inst = self.packed_vector()
         elif prefix == formats.vop3_bits:
@@ -260,6 +266,20 @@ class _Decoder:
                     inst.src[index] += AGPR0 - VGPR0
             if result_in_agprs:
                 inst.dst[0] += AGPR0 - VGPR0
+        return inst
+
+    def scaled_matrix(self, word: int) -> Inst:
+        scales = self.next_word()
+        second = _Decoder(self.code, self.offset + self.size, self.target)
+        if second.next_word() & 0xFF800000 != self.formats.vop3p_bits:
+            raise Error("unknown instruction")
+        op = self.alu_op(_SCALED, second.field(16, 7))
+        inst = second.packed_vector()
+        self.size += second.size
+        inst.op = op
+        inst.src[2:2] = [self.source(scales & 511), self.source(scales >> 9 & 511)]
+        inst.imm ^= fmt.USES_SCALES
+        inst.op_sel, inst.op_sel_hi = word >> 11 & 3, scales >> 27 & 3
         return inst
 
     def dual(self) -> Inst:

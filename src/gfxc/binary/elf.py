@@ -84,9 +84,24 @@ def _store_addends(section: Section, references: list[tuple[int, int, ElfSymbol,
 
 
 def _layout_with_note(program: Program) -> Layout:
+    if program.assembly:
+        return _assembled(program)
     layout = lay_out(program)
     add_note(layout, metadata(program))
     return layout
+
+
+def _assembled(program: Program) -> Layout:
+    """The module's own text may define and use any symbol, so the whole program goes through the assembler."""
+    from gfxc.binary.assemble import assemble
+    from gfxc.binary.listing import assembly_text
+
+    text = assembly_text(program)
+    try:
+        return assemble(text, "", program.target)
+    except Error as error:
+        line = text.split("\n")[error.line - 1].strip() if error.line else ""
+        raise Error(f"in the module's assembly, at {line[:80]!r}: {error.message}") from None
 
 
 def add_note(layout: Layout, document: dict[str, object]) -> None:

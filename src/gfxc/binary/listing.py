@@ -26,7 +26,10 @@ def assembly_text(program: Program) -> str:
     if target.is_hsa:
         lines.append(f'\t.amdgcn_target "{isa_name(target)}"')
         lines.append(f"\t.amdhsa_code_object_version {target.code_object_version}")
+    if program.assembly:
+        lines += ["\t.text", program.assembly.rstrip("\n")]
     for index, function in enumerate(program.functions):
+        listing.target = program.target_of(function)
         listing.add_function(function, index)
     listing.add_code_end()
     for data in program.data:

@@ -16,7 +16,7 @@ def metadata(program: Program) -> dict[str, object]:
     kernels: list[dict[str, object]] = []
     for function in program.functions:
         if function.kernel is not None:
-            kernels.append(_kernel_entry(function, function.kernel, program.target))
+            kernels.append(_kernel_entry(function, function.kernel, program.target_of(function)))
     document: dict[str, object] = {"amdhsa.kernels": kernels}
     if program.printf_formats:
         document["amdhsa.printf"] = program.printf_formats

@@ -105,3 +105,8 @@ class Program:
         self.aliases: list[Alias] = []
         self.declarations: list[Definition] = []  # symbols that are used but not defined here
         self.printf_formats: list[str] = []
+        self.assembly = ""  # the module's own text
+        self.targets: dict[CompiledFunction, Target] = {}  # they may differ in wave size
+
+    def target_of(self, function: CompiledFunction) -> Target:
+        return self.targets.get(function, self.target)

@@ -144,7 +144,7 @@ def lay_out(program: Program) -> Layout:
     text = layout.section(".text", 0)
     text.align = 4
     for function in program.functions:
-        _place_function(layout, function)
+        _place_function(layout, function, program.target_of(function))
     align, word, count = code_end(target)
     if count and text.size:
         text.pad_to(align, word)
@@ -186,8 +186,7 @@ def _section_for(layout: Layout, definition: Definition, standard: str) -> Secti
     return section
 
 
-def _place_function(layout: Layout, function: CompiledFunction) -> None:
-    target = layout.target
+def _place_function(layout: Layout, function: CompiledFunction, target: Target) -> None:
     encoded = function.encoded(target)
     section = _section_for(layout, function, ".text")
     section.pad_to(function_align(function))

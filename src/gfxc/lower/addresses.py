@@ -57,8 +57,12 @@ def step_pointer(cx: Context, gep: Value) -> Pointer:
             count = wide.resize(cx.b, cx.member(index), index.type.bits, 1, True)[0]
             rest, constant = split_constant(cx.b, count, 3)
             pointer.offset += constant * stride
-            pointer.base = [binary(cx.b, ADD, pointer.base[0], with_constant(cx.b, MUL, rest, stride))]
-    pointer.offset = signed(pointer.offset & (1 << gep.type.bits) - 1, gep.type.bits)
+            pointer.base = [
+                binary(cx.b, ADD, pointer.base[0], with_constant(cx.b, MUL, rest, stride)),
+                *pointer.base[1:],
+            ]
+    bits = 64 if len(pointer.base) == 2 else 32  # a buffer pointer's offset is its first dword
+    pointer.offset = signed(pointer.offset & (1 << bits) - 1, bits)
     # A flat instruction picks its aperture before it adds its offset, so the base must lie in the same object.
     if gep.type.space == types.FLAT and pointer.offset and (steps.terms or not gep.flags & ir.INBOUNDS):
         return Pointer(pointer.summed(cx.b), None, 0)
@@ -160,7 +164,9 @@ def vector_unit(cx: Context, space: int, pointer: Pointer) -> int:
         return BUFFER if target.has("scratch_descriptor") else SCRATCH
     if space == types.FLAT and not target.has("flat"):
         raise cx.refusal(f"{target.name} has no flat address space, and this pointer's own space is not known")
-    if space == types.REGION or space > types.CONSTANT_32BIT:
+    if space == types.REGION and not cx.b.has("ds_ordered_count"):
+        raise cx.refusal(f"{target.name} has no GDS, which is address space {space}")
+    if space > types.CONSTANT_32BIT and not types.is_fat(space):
         raise cx.refusal(f"plain access to address space {space} is not supported")
     cx.uses_flat = cx.uses_flat or space == types.FLAT
     unit = atomic_unit(target, space)
@@ -296,6 +302,10 @@ def cast_space(cx: Context, pointer: list[Temp], source: int, result: int, may_b
         return pointer + [b.constant(_high_bits(cx))]
     if source_bits == 64 and (result_bits == 64 or result == types.CONSTANT_32BIT):
         return pointer[: result_bits >> 5]
+    if source == types.BUFFER_RESOURCE and types.is_fat(result):
+        return [b.zero] * ((result_bits >> 5) - 4) + pointer
+    if source == types.BUFFER_POINTER and result == types.BUFFER_STRIDED:
+        return [pointer[0], b.zero] + pointer[1:]
     if source >= types.BUFFER_POINTER or result >= types.BUFFER_POINTER:
         raise cx.refusal(f"a cast from address space {source} to {result} is not supported")
     return [b.undefined] * (result_bits >> 5)  # no object lies in both

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Final
 
 from gfxc.binary import program as flags
 from gfxc.binary.program import Usage
+from gfxc.ir import opcodes as ir
 from gfxc.ir import types
 from gfxc.ir.types import I1, I32, Type, align_up
 from gfxc.ir.values import NO_ATTRIBUTES, Attributes, Call, Function, InlineAsm, Value
@@ -13,7 +14,6 @@ from gfxc.lower import layout, stack, wide
 from gfxc.lower.addresses import frame_address, implicit_arguments
 from gfxc.lower.builder import Builder
 from gfxc.lower.context import Context, Pointer
-from gfxc.lower.divergence import DIVERGENT
 from gfxc.lower.dwords import limit
 from gfxc.lower.inputs import IMPLICIT_ARGUMENTS, PACKED_IDS_VGPR, PASSED_IN, WORKITEM_IDS
 from gfxc.lower.memory import Place
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 ALL_INPUTS: Final = sum(PASSED_IN) | WORKITEM_IDS
 _FIRST_INREG: Final = 16
 _ON_STACK: Final = -1
+_JUMP_ADDRESS: Final = 40  # SGPRs that pass no argument and that no epilogue restores
 _CONVENTIONS: Final = ("", "ccc", "fastcc", "coldcc", "spir_func")
 
 
@@ -127,6 +128,37 @@ def _stated_align(attributes: Attributes, type: Type) -> int:
     return int(attributes.get("align") or type.align)
 
 
+def _parameter_attributes(call: Call, index: int) -> Attributes:
+    attributes = call.parameter_attributes[index] if call.parameter_attributes else NO_ATTRIBUTES
+    symbol = call.args[-1]
+    if not attributes.values and isinstance(symbol, Function) and index < len(symbol.arguments):
+        return symbol.arguments[index].attributes
+    return attributes
+
+
+def tail_call(function: Function, target: Target) -> Call | None:
+    """The call that can be a jump: every lane makes it last, and nothing passes through the stack."""
+    ending = function.body[-1].instructions[-2:]
+    call, ret = ending[0], ending[-1]
+    if function.is_kernel or ret.op != ir.RET or not isinstance(call, Call) or not call.flags & (ir.TAIL | ir.MUSTTAIL):
+        return None
+    if call.intrinsic or call.args[-1].op == ir.INLINE_ASM or _register_count(call.type) > RESULT_VGPRS:
+        return None
+    if ret.args and ret.args[0] is not call:
+        return None
+    for extension in ("zeroext", "signext"):
+        if function.result_attributes.has(extension) and not call.result_attributes.has(extension):
+            return None
+    assigner = Assigner(target)
+    for index in range(len(call.args) - 1):
+        attributes = _parameter_attributes(call, index)
+        if attributes.has("byval"):
+            return None
+        for _ in range(_register_count(call.args[index].type)):
+            assigner.next(attributes.has("inreg"))
+    return None if assigner.stack_size else call
+
+
 def load_kernel_arguments(cx: Context) -> None:
     b = cx.b
     kernargs = cx.inputs.kernargs
@@ -156,7 +188,7 @@ class Linkage:
         self.cx = cx
         self.callees = callees
         self.called: list[Callee] = []
-        self.return_address = NO_TEMPS
+        self.tail_call = tail_call(cx.function, cx.target)
         self.result_pointer = NO_TEMPS
         self.outgoing_size = 0
         self.assembly: InlineAssembly | None = None
@@ -165,17 +197,15 @@ class Linkage:
 
             self.assembly = assembly.InlineAssembly(cx)
 
-    def _check_convention(self, convention: str, signature: Type) -> None:
+    def _check_convention(self, convention: str) -> None:
         if convention not in _CONVENTIONS:
             raise self.cx.refusal(f"the calling convention {convention} is not supported here")
-        if signature.vararg:
-            raise self.cx.refusal("variable arguments are not supported")
 
     def receive_arguments(self) -> None:
         cx = self.cx
         function = cx.function
-        self._check_convention(function.convention, function.value_type)
-        self.return_address = [cx.inputs.register(SGPR, RETURN_ADDRESS + half) for half in range(2)]
+        self._check_convention(function.convention)
+        cx.return_address = [cx.inputs.register(SGPR, RETURN_ADDRESS + half) for half in range(2)]
         assigner = Assigner(cx.target)
         if _register_count(function.result_type) > RESULT_VGPRS:
             self.result_pointer = [cx.inputs.register(VGPR, assigner.next(False)[1])]
@@ -210,29 +240,31 @@ class Linkage:
         if cx.function.is_kernel:
             b.pinned("s_endpgm", [], 0, KEEP | BARRIER)
             return
+        if self.tail_call is not None:
+            return
         results: list[Temp] = []
         if self.result_pointer:
             _private(cx, self.result_pointer[0], 0, 4).store(cx.get(ret.args[0]), ret.args[0].type)
         elif ret.args:
             results = _outgoing(cx, ret.args[0], cx.function.result_attributes)
         numbers = [number for number, temp in enumerate(results) if temp is not b.undefined]
-        # The epilogue restores the registers that callees keep, so the address cannot wait in one of them.
-        places = [(SGPR, RETURN_ADDRESS), (SGPR, RETURN_ADDRESS + 1)] + [(VGPR, number) for number in numbers]
-        fixed = self._fix(self.return_address + [results[number] for number in numbers], places)
-        b.pinned("s_setpc_b64", fixed.copy(), 0, KEEP | BARRIER)
+        self._jump(cx.return_address, RETURN_ADDRESS, [results[n] for n in numbers], [(VGPR, n) for n in numbers])
+
+    def _jump(self, address: list[Temp], register: int, temps: list[Temp], places: list[tuple[int, int]]) -> None:
+        """The epilogue restores the registers that callees keep, so the address cannot wait in one of them."""
+        fixed = self._fix(address + temps, [(SGPR, register), (SGPR, register + 1)] + places)
+        self.cx.b.pinned("s_setpc_b64", fixed.copy(), 0, KEEP | BARRIER)
 
     def call(self, call: Call) -> list[Temp]:
         cx = self.cx
         b = cx.b
         symbol = call.args[-1]
         if isinstance(symbol, Function):
-            self._check_convention(symbol.convention, symbol.value_type)
+            self._check_convention(symbol.convention)
         if isinstance(symbol, InlineAsm):
             assert self.assembly is not None
             return self.assembly.lower(call, symbol)
         address = cx.get(symbol)
-        if cx.divergence.level_at(symbol, cx.block) == DIVERGENT:
-            raise cx.refusal("a call through a pointer that differs between lanes is not supported")
         callee = self.callees.get(symbol) or Callee(cx.target)
         self.called.append(callee)
         temps: list[Temp] = []
@@ -245,13 +277,14 @@ class Linkage:
             temps.extend(result_place.pointer.summed(b))
             places.append(assigner.next(False))
         for index in range(len(call.args) - 1):
-            attributes = call.parameter_attributes[index] if call.parameter_attributes else NO_ATTRIBUTES
-            if not attributes.values and isinstance(symbol, Function) and index < len(symbol.arguments):
-                attributes = symbol.arguments[index].attributes
-            self._pass(call.args[index], attributes, assigner, temps, places)
+            self._pass(call.args[index], _parameter_attributes(call, index), assigner, temps, places)
         self.outgoing_size = max(self.outgoing_size, assigner.stack_size)
         self._pass_inputs(callee.inputs, temps, places)
         address = b.scalars(address)
+        if call is self.tail_call:
+            places.extend([(SGPR, RETURN_ADDRESS), (SGPR, RETURN_ADDRESS + 1)])
+            self._jump(address, _JUMP_ADDRESS, temps + cx.return_address, places)
+            return layout.from_member(b, [b.undefined] * layout.dwords(call.type), call.type)
         node = b.place(MACHINE, CALL_OP, address + self._fix(temps, places), 0, KEEP | BARRIER)
         node.widths = [2]
         node.clobbers = callee.clobbers

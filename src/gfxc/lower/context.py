@@ -33,7 +33,10 @@ class Pointer:
         return self.base if self.lane_offset is None else wide.add(b, self.base, [self.lane_offset, b.zero])
 
     def summed(self, b: Builder) -> list[Temp]:
-        base = wide.add(b, self.base, b.constants(self.offset, len(self.base))) if self.offset else self.base
+        size = 2 if len(self.base) == 2 else 1  # a buffer pointer's offset is its first dword
+        base = self.base
+        if self.offset:
+            base = wide.add(b, base[:size], b.constants(self.offset, size)) + base[size:]
         return Pointer(base, self.lane_offset, 0).without_offset(b)
 
 
@@ -51,7 +54,9 @@ class Context:
         self.inputs = Inputs(self.b, function)
         self.lds_addresses: dict[Value, int] = {}
         self.lds_size = 0
+        self.gds_size = 0
         self.uses_flat = False
+        self.return_address = NO_TEMPS
         self.symbol_numbers: dict[Value, int] = {}
         self.values = [NO_TEMPS] * function.value_count
         self.escaped: dict[int, list[Temp]] = {}

@@ -46,7 +46,7 @@ def needs_got(symbol: Global) -> bool:
     return symbol.linkage == "extern_weak" or symbol.visibility == "default"
 
 
-def lower_variables(module: Module, program: Program) -> None:
+def lower_variables(module: Module, program: Program, lds_addresses: dict[Value, int] | None = None) -> None:
     """Add everything but the functions' code. LDS variables take no room in a code object, so they are left out."""
     for function in module.functions:
         if not function.intrinsic:
@@ -54,9 +54,9 @@ def lower_variables(module: Module, program: Program) -> None:
             if not function.body or function.linkage == "available_externally":
                 _declare(program, function)
     stored = 0
-    aliasees = _Evaluator(follows_aliases=True)
+    aliasees = _Evaluator(True, {})
     for variable in module.variables:
-        if variable.type.space in _WORKGROUP_SPACES or _is_for_the_compiler(module, variable):
+        if variable.type.space in _WORKGROUP_SPACES or _is_for_the_compiler(variable):
             continue
         _check_names(module, variable)
         initializer = variable.initializer
@@ -73,7 +73,7 @@ def lower_variables(module: Module, program: Program) -> None:
                     f"each can take {_LARGEST_VARIABLE >> 30} GiB, and their contents {_MOST_STORED >> 20} MiB in all"
                 )
                 raise module.error(variable.position, f"variables can take at most {limits}")
-            program.data.append(_data(module, variable, initializer))
+            program.data.append(_data(module, variable, initializer, lds_addresses or {}))
     formats = module.named_metadata.get("llvm.printf.fmts")
     if formats is not None:
         for node in formats.items:
@@ -84,7 +84,7 @@ def lower_variables(module: Module, program: Program) -> None:
 
 def constant_bytes(constant: Value) -> bytes | None:
     """The constant as it lies in memory, with zeros for padding and undef. None if it holds an address."""
-    image = _Image(constant.type.size)
+    image = _Image(constant.type.size, {})
     return bytes(image.content) if image.write(constant) and not image.relocations else None
 
 
@@ -97,9 +97,7 @@ def _check_names(module: Module, symbol: Global) -> None:
             raise module.error(symbol.position, f"the name {text!r} holds a line break or a null character")
 
 
-def _is_for_the_compiler(module: Module, variable: GlobalVariable) -> bool:
-    if variable.name in ("llvm.global_ctors", "llvm.global_dtors") and variable.value_type.size:
-        raise module.error(variable.position, "global constructors and destructors are not supported")
+def _is_for_the_compiler(variable: GlobalVariable) -> bool:
     return variable.name.startswith("llvm.") or variable.section == "llvm.metadata"
 
 
@@ -122,16 +120,16 @@ def _alias(module: Module, variable: GlobalVariable, aliasees: _Evaluator) -> Al
     return alias
 
 
-def _data(module: Module, variable: GlobalVariable, initializer: Value) -> Data:
+def _data(module: Module, variable: GlobalVariable, initializer: Value, lds_addresses: dict[Value, int]) -> Data:
     data = Data(symbol_name(variable), variable.value_type.size)
     data.align = variable.value_type.align
     describe_symbol(data, variable)
     data.read_only = variable.is_constant
     if not _is_blank(initializer):
-        image = _Image(data.size)
+        image = _Image(data.size, lds_addresses)
         if not image.write(initializer):
-            message = "an initializer can hold only numbers and the 64-bit addresses of functions and global variables"
-            raise module.error(variable.position, message)
+            addresses = "64-bit addresses, and those of LDS variables that lie at one place in all their kernels"
+            raise module.error(variable.position, f"an initializer can hold only numbers, {addresses}")
         data.relocations = image.relocations
         if image.content.count(0) != data.size:
             data.content = bytes(image.content)
@@ -149,7 +147,8 @@ class _Scalar:
 class _Evaluator:
     """Reduces constant expressions to what a relocation can say."""
 
-    def __init__(self, follows_aliases: bool) -> None:
+    def __init__(self, follows_aliases: bool, lds_addresses: dict[Value, int]) -> None:
+        self.lds_addresses = lds_addresses
         self.follows_aliases = follows_aliases
         self.known: dict[Value, _Scalar | None] = {}
 
@@ -164,6 +163,8 @@ class _Evaluator:
                 scalars = [self.known[operand] for operand in operands]
                 found = [scalar for scalar in scalars if scalar is not None]
                 self.known[value] = _combine(value, found) if len(found) == len(scalars) else None
+            elif self.lds_addresses.get(value, -1) >= 0:
+                self.known[value] = _Scalar(None, self.lds_addresses[value], 32)
             elif value not in self.known:
                 self.known[value] = None  # which is what an alias that leads back to itself finds
                 work.append((value, True))
@@ -212,10 +213,10 @@ def _cast_space(pointer: _Scalar, source: types.Type, result: types.Type) -> _Sc
 class _Image:
     """A constant's bytes, and the addresses among them in ascending order."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, lds_addresses: dict[Value, int]) -> None:
         self.content = bytearray(size)
         self.relocations: list[tuple[int, Symbol]] = []
-        self.evaluator = _Evaluator(follows_aliases=False)
+        self.evaluator = _Evaluator(False, lds_addresses)
 
     def write(self, constant: Value) -> bool:
         """False if some part of it cannot be known before the program runs."""

@@ -26,7 +26,8 @@ _ALWAYS_SCALAR: Final = frozenset(
     amdgcn.kernarg.segment.ptr amdgcn.dispatch.id amdgcn.wavefrontsize amdgcn.groupstaticsize amdgcn.s.getpc
     amdgcn.s.getreg amdgcn.s.memtime amdgcn.s.memrealtime readcyclecounter readsteadycounter stacksave
     amdgcn.wave.id amdgcn.s.bitreplicate amdgcn.s.quadmask amdgcn.s.wqm amdgcn.s.sendmsg.rtn amdgcn.s.get.barrier.state
-    amdgcn.s.barrier.signal.isfirst amdgcn.s.get.waveid.in.workgroup read_register read_volatile_register""".split()
+    amdgcn.s.barrier.signal.isfirst amdgcn.s.get.waveid.in.workgroup read_register read_volatile_register
+    get.rounding get.fpenv get.fpmode returnaddress frameaddress stackaddress""".split()
 )
 _SCALAR_UNIT_HAS: Final = frozenset(
     """abs smin smax umin umax scmp ucmp ctpop ctlz cttz bitreverse bswap fshl fshr ptrmask fabs copysign uadd.sat

@@ -56,6 +56,7 @@ def compile_function(
         cx = Context(module, survey, routine, options)
     cx.lds_addresses = lds.addresses
     cx.lds_size = lds.size
+    cx.gds_size = lds.gds_size
     cx.inputs.reads_y_or_z = survey.has_calls or not survey.intrinsics.isdisjoint(_Y_AND_Z)
     linkage = Linkage(cx, callees)
     lower_body(cx, linkage)

@@ -29,7 +29,7 @@ def lower_body(cx: Context, linkage: Linkage) -> None:
         for value in block.instructions:
             cx.instruction = value
             op = value.op
-            if op == ir.GEP and value.type.kind == types.POINTER and value.type.bits <= 64:
+            if op == ir.GEP and value.type.kind == types.POINTER and value.type.space != types.BUFFER_RESOURCE:
                 cx.pointers[value.id] = step_pointer(cx, value)
                 cx.keep_for_exits(value)
             elif op == ir.BITCAST and value.type.kind == types.POINTER and value.args[0].type is value.type:
@@ -81,9 +81,7 @@ def _lower(cx: Context, linkage: Linkage, value: Value) -> list[Temp]:
         return NO_TEMPS
     if op == ir.ALLOCA:
         return [lower_alloca(cx, value)]
-    if op == ir.GEP:
-        return _step_each_pointer(cx, value)
-    raise cx.refusal("variable arguments are not supported")
+    return _step_each_pointer(cx, value)
 
 
 def _step_each_pointer(cx: Context, gep: Value) -> list[Temp]:

@@ -102,9 +102,10 @@ def funnel(cx: Context, call: Call, args: list[list[Temp]]) -> list[Temp]:
         return [
             wide.funnel_left(b, high[0], low[0], args[2][0]) if goes_left else align(b, high[0], low[0], args[2][0])
         ]
-    count = divide(b, wide.extended(b, args[2], bits, False)[:2], b.constants(bits, min(size, 2)), False, True)[0]
-    if size > 2 and bits & (bits - 1):
-        raise cx.refusal("a funnel shift of more than 64 bits must have a width that is a power of two")
+    amount = wide.extended(b, args[2], bits, False)[: size if bits & (bits - 1) else 1]
+    count = divide(b, amount[-1:], [b.constant(bits)], False, True)[0]
+    for dword in amount[-2::-1]:
+        count = divide(b, [dword, count], b.constants(bits, 2), False, True)[0]
     known = wide.constant_value([count])
     if known >= 0 and bits & 31 == 0:
         return wide.shift_by(b, LSHR, low + high, bits - known if goes_left else known)[:size]

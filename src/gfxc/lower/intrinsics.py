@@ -18,13 +18,17 @@ from gfxc.lower import (
     hardware_registers,
     lanes,
     layout,
+    matrices,
     system,
     vectors,
 )
 from gfxc.lower import integer_intrinsics as integers
+from gfxc.lower.buffer_formats import formatted_access
 from gfxc.lower.context import Context
+from gfxc.lower.float_environment import read_environment
 from gfxc.lower.forms import lower_form
 from gfxc.lower.reductions import reduce_vector
+from gfxc.lower.stack import frame_query
 from gfxc.machine.inst import CLAMP
 from gfxc.machine.ssa import Temp, any_vector
 
@@ -123,6 +127,9 @@ _on_call("amdgcn.ds.swizzle", lanes.swizzle)
 _on_call("amdgcn.ds.permute amdgcn.ds.bpermute amdgcn.ds.bpermute.fi.b32", lanes.permute)
 _on_call("amdgcn.wave.shuffle", lanes.shuffle)
 
+_on_call("amdgcn.mfma.scale.f32.16x16x128.f8f6f4 amdgcn.mfma.scale.f32.32x32x64.f8f6f4", matrices.scaled_product)
+
+_on_call("amdgcn.s.prefetch.data amdgcn.s.prefetch.inst amdgcn.s.buffer.prefetch.data", system.prefetch)
 _on_call("amdgcn.make.buffer.rsrc", buffers.make_resource)
 _on_call("amdgcn.s.buffer.load", buffers.scalar_load)
 _on_call("amdgcn.global.atomic.fmin.num amdgcn.global.atomic.fmax.num", buffers.global_atomic)
@@ -138,6 +145,8 @@ _on_call("amdgcn.ds.gws.init amdgcn.ds.gws.barrier amdgcn.ds.gws.sema.br", data_
 _on_call("amdgcn.ds.gws.sema.p amdgcn.ds.gws.sema.v amdgcn.ds.gws.sema.release.all", data_share.synchronise_waves)
 
 _on_call("stacksave stackrestore", system.stack_pointer)
+_on_call("returnaddress frameaddress stackaddress get.dynamic.area.offset", frame_query)
+_on_call("get.rounding get.fpenv get.fpmode", read_environment)
 
 
 def lower_intrinsic(cx: Context, call: Call) -> list[Temp]:
@@ -166,7 +175,7 @@ def _through_buffer(cx: Context, call: Call) -> list[Temp]:
     if name.endswith("lds"):
         return data_share.buffer_to_lds(cx, call)
     if name.endswith("format") or ".tbuffer." in name:
-        raise cx.refusal("format")
+        return formatted_access(cx, call)
     if name.endswith("load"):
         return buffers.load(cx, call)
     return buffers.store(cx, call) if name.endswith("store") else buffers.atomic(cx, call)

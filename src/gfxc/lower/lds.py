@@ -2,12 +2,13 @@
 
 A function has one body for all kernels, so the variables that functions use come first, at the same addresses in
 every kernel that calls any. Variables of no size stand for the dynamic LDS, which follows the rest.
+GDS variables have one address in the whole module.
 """
 
 from __future__ import annotations
 
 from gfxc.ir import opcodes as ir
-from gfxc.ir.types import align_up
+from gfxc.ir.types import REGION, align_up
 from gfxc.ir.values import GlobalVariable, Module, Value
 from gfxc.lower.survey import Survey
 
@@ -17,6 +18,7 @@ class LdsLayout:
         self.addresses: dict[Value, int] = {}
         self.size = 0
         self.dynamic: list[GlobalVariable] = []
+        self.gds_size = 0
 
     def copy(self) -> LdsLayout:
         other = LdsLayout()
@@ -80,7 +82,22 @@ def lay_out_lds(module: Module, surveys: list[Survey]) -> list[LdsLayout]:
         common = align_up(common, max([_align(variable) for variable in layout.dynamic]))
     for layout in agreeing:
         layout.place_dynamic(common)
+    gds = LdsLayout()
+    gds.add(module, [each for each in module.variables if each.type.space == REGION and each.op != ir.ALIAS])
+    for layout in layouts:
+        layout.addresses.update(gds.addresses)
+        layout.gds_size = gds.size
     return layouts
+
+
+def common_addresses(layouts: list[LdsLayout]) -> dict[Value, int]:
+    """For initializers, which all kernels share. It is -1 for a variable that they place differently."""
+    common: dict[Value, int] = {}
+    for layout in dict.fromkeys(layouts):
+        for variable, address in layout.addresses.items():
+            if common.setdefault(variable, address) != address:
+                common[variable] = -1
+    return common
 
 
 def _reach_shared(surveys: list[Survey]) -> set[Value]:

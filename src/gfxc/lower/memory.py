@@ -15,10 +15,11 @@ from gfxc.lower.context import Context, Pointer
 from gfxc.lower.divergence import SCALAR
 from gfxc.lower.dwords import limit
 from gfxc.lower.masks import mask_to_bit
+from gfxc.lower.scalar_state import restore_m0, set_m0
 from gfxc.lower.survey import ANYTHING, segment_offset
 from gfxc.machine import memory_model as model
 from gfxc.machine.accesses import access_op, widest_access
-from gfxc.machine.inst import IDXEN
+from gfxc.machine.inst import GDS, IDXEN
 from gfxc.machine.ssa import KEEP, MACHINE, ORDERED, SGPR, UNDEFINED, VGPR, Access, Node, Temp
 from gfxc.opt.atomics import atomic_instruction, atomic_unit
 from gfxc.opt.builder import common_align, member_count, member_offset, member_type
@@ -41,6 +42,7 @@ class Place:
         self.invariant = False
         self.start_in_dword = 0  # for the scalar unit, which reads whole dwords
         self.readable = 0  # how many bytes from the pointer on are known to exist
+        self.stays_whole = False  # its accesses are neither narrowed nor joined
         self.bits = 0
         self.flags = 0
 
@@ -117,8 +119,9 @@ class Place:
         access = Access(self.space, self.root, size, common_align(self.align, offset))
         access.offset = address.offset
         access.address_dwords = len(address.args)
-        if self.space >= types.BUFFER_POINTER and (size < 4 or address.bits & IDXEN):
-            access.address_dwords = 0  # a buffer's range is checked by the dword, or with an index by the access
+        # A buffer's range is checked by the dword, or with an index by the access.
+        if self.stays_whole or (self.space >= types.BUFFER_POINTER and (size < 4 or address.bits & IDXEN)):
+            access.address_dwords = 0
         access.invariant = self.invariant
         if self.readable:
             access.readable_end = address.offset - offset + self.readable
@@ -127,7 +130,14 @@ class Place:
         for operand in data:
             address.args.extend(operand)
             address.widths.append(len(operand))
+        if self.space == types.REGION:
+            stated = self.cx.function.attributes.get("amdgpu-gds-size")
+            set_m0(self.cx.b, self.cx.b.constant(self.cx.gds_size + (int(stated) if stated.isdecimal() else 0)))
+            self.flags |= ORDERED
+            self.bits |= GDS
         node = self.cx.b.place(MACHINE, op, address.args, address.offset, self.flags)
+        if self.space == types.REGION:
+            restore_m0(self.cx.b)
         node.widths = address.widths
         node.bits = address.bits | self.bits | (model.INVARIANT if self.invariant and self.unit == SMEM else 0)
         if self.unit == FLAT and self.space != types.FLAT:
@@ -146,13 +156,14 @@ def _begin(cx: Context, place: Place, access: Value, kind: int, ordering: int) -
     """Emit what the memory model wants before an access, and return what it wants after."""
     volatile = access.flags & ir.VOLATILE != 0
     nontemporal = access.attached("nontemporal") is not None
-    if not volatile and not nontemporal and ordering == ir.NOT_ATOMIC:
+    last_use = access.attached("amdgpu.last.use") is not None
+    if not (volatile or nontemporal or last_use) and ordering == ir.NOT_ATOMIC:
         return []
     moved = access if access.op == ir.LOAD else access.args[0 if access.op == ir.STORE else -1]
     if ordering != ir.NOT_ATOMIC and not moved.type.store_size <= min(access.align, 8):
         raise cx.refusal("an atomic access must be of at most 8 bytes, and aligned to its size")
     before, place.bits, after = model.plan_access(
-        cx.target, kind, place.space, ordering, access.scope, volatile, nontemporal
+        cx.target, kind, place.space, ordering, access.scope, volatile, nontemporal, last_use
     )
     if volatile or ordering != ir.NOT_ATOMIC:
         place.flags = KEEP | ORDERED

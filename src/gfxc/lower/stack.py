@@ -1,13 +1,14 @@
-"""Allocas: a place in the frame, or for a dynamic one the top of the stack."""
+"""Allocas, which take a place in the frame or the top of the stack, and the intrinsics that ask about the stack."""
 
 from __future__ import annotations
 
 from typing import Final
 
 from gfxc.ir import opcodes as ir
-from gfxc.ir.values import Value
-from gfxc.lower import wide
-from gfxc.lower.addresses import frame_address, lane_address
+from gfxc.ir import types
+from gfxc.ir.values import Call, Value
+from gfxc.lower import layout, wide
+from gfxc.lower.addresses import cast_space, frame_address, lane_address
 from gfxc.lower.context import Context
 from gfxc.lower.dwords import binary, limit, with_constant
 from gfxc.lower.masks import active_only, compare, select_dword
@@ -28,6 +29,20 @@ def set_top(cx: Context, address: Temp) -> None:
     b = cx.b
     scaled = with_constant(b, MUL, address, stack_scale(cx.target))
     b.pinned("s_mov_b32", [scaled], 0, KEEP | BARRIER).defs = [b.routine.physical(STACK_POINTER)]
+
+
+def frame_query(cx: Context, call: Call) -> list[Temp]:
+    """returnaddress and its kin. Kernels have no caller, and other frames than the current one cannot be found."""
+    b = cx.b
+    size = layout.dwords(call.type)
+    name = call.intrinsic
+    if name == "get.dynamic.area.offset" or (len(call.args) > 1 and call.args[0].imm):
+        return [b.zero] * size
+    if name == "returnaddress":
+        return (cx.return_address + [b.zero] * size)[:size]
+    address = [top(cx) if name == "stackaddress" else frame_address(cx)]
+    space = call.type.space
+    return address if space == types.PRIVATE else cast_space(cx, address, types.PRIVATE, space, False)
 
 
 def _aligned(cx: Context, address: Temp, align: int) -> Temp:

@@ -27,6 +27,7 @@ class Survey:
         self.intrinsics: set[str] = set()
         self.callees: list[Function] = []
         self.has_calls = False
+        self.call_count = 0
         self.has_assembly = False
         self.calls_unknown = False  # through a pointer
         self.has_dynamic_alloca = False
@@ -94,6 +95,7 @@ class Survey:
                 return
         else:
             self.has_calls = True
+            self.call_count += 1
             if isinstance(callee, Function):
                 self.callees.append(callee)
             else:

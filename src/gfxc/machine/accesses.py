@@ -53,4 +53,6 @@ def _is_allowed(target: Target, unit: int, space: int, size: int, align: int) ->
         return unit != DS  # where a pair of narrower accesses is faster
     if not target.is_hsa:
         return False  # only HSA promises the mode that allows it
+    if space == types.REGION:
+        return False
     return target.has("unaligned_lds") if may_be_lds or space == types.PRIVATE else target.has("flat")

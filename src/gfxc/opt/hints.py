@@ -16,6 +16,7 @@ _IDENTITIES: Final = (
 HINTS: Final = frozenset(_IDENTITIES + (
     "lifetime.start", "lifetime.end", "invariant.start", "invariant.end", "assume", "experimental.noalias.scope.decl",
     "donothing", "sideeffect", "var.annotation", "pseudoprobe", "prefetch", "fake.use",
+    "experimental.convergence.anchor", "experimental.convergence.entry", "experimental.convergence.loop",
 ))  # fmt: skip
 QUERIES: Final = ("is.constant", "objectsize")
 

@@ -39,7 +39,7 @@ PROCESSORS: Final[dict[str, tuple[int, int, int, int, int, str]]] = {
     "gfx802": (8, 0x29, 256, 4, 10, _GFX8 + "sgpr_init_bug"),
     "gfx803": (8, 0x2A, 256, 4, 10, _GFX8),
     "gfx805": (8, 0x3C, 256, 4, 10, _GFX8 + "sgpr_init_bug"),
-    "gfx810": (8, 0x2B, 256, 4, 10, _GFX8 + "xnack"),
+    "gfx810": (8, 0x2B, 256, 4, 10, _GFX8 + "xnack early_packed_d16"),
     "gfx900": (9, 0x2C, 256, 4, 10, _GCN5 + "fast_fma"),
     "gfx902": (9, 0x2D, 256, 4, 10, _GCN5 + "fast_fma"),
     "gfx904": (9, 0x2E, 256, 4, 10, _GCN5 + "fast_fma"),
@@ -122,12 +122,21 @@ class Target:
         self.sramecc = ANY if self.has("sramecc") else UNSUPPORTED
         self.cu_mode = not self.has("wave32")  # RDNA spreads a workgroup over two compute units by default
         self.tgsplit = False
+        self.mixes_wave_sizes = False  # each kernel has the one that it asks for
         halving = 2 if self.has("wave32") and self.wave_size == 64 else 1
         self.vgpr_pool = vgpr_pool // halving
         self.vgpr_granule = vgpr_granule // halving
         self.max_waves = max_waves
         self.sgprs = 104 if generation < 8 else 102 if generation < 10 else 106  # addressable
         self.lds_size = 32768 if generation == 6 else 163840 if self.has("large_lds") else 65536
+
+    def with_other_wave_size(self) -> Target:
+        other = Target(self.name, 96 - self.wave_size, self.triple)
+        other.features = self.features
+        other.code_object_version = self.code_object_version
+        other.xnack = self.xnack
+        other.cu_mode = self.cu_mode
+        return other
 
     def has(self, feature: str) -> bool:
         return feature in self.features

@@ -43,6 +43,7 @@ def resolve_target(
     """The arguments win over the module, and the module over `default_cpu`, which may be LLVM's "generic"."""
     facts = facts or ModuleFacts()
     triple, triple_cpu = _read_triple(mtriple or facts.triple or DEFAULT_TRIPLE)
+    is_named = bool(mcpu)
     if not mcpu:
         module_cpu = _module_processor(facts) or _read_triple(facts.triple or DEFAULT_TRIPLE)[1]
         mcpu = (triple_cpu if mtriple else "") or module_cpu or default_cpu
@@ -59,14 +60,20 @@ def resolve_target(
             raise Error(f"bad target id '{mcpu}': only :sramecc and :xnack, with + or -, can follow the processor")
         if asked.setdefault(part[:-1], part[-1] == "+") != (part[-1] == "+"):
             raise Error(f"{part[:-1]} is asked to be both on and off")
-    features = _module_features(facts, name, asked)
+    stated = _module_features(facts, name)
+    # A processor that the user names is a whole target id. Its code runs with xnack and sramecc on or off.
+    features = _agreed(stated, ["cumode", "tgsplit"] + ([] if is_named else ["xnack", "sramecc"]))
     features.update(asked)
 
     if name == "generic" or name == "generic-hsa":
         name = "gfx700" if name == "generic-hsa" or "amdhsa" in triple else "gfx600"
         for speed in _SPEEDS:
             features.setdefault(speed, False)
-    target = Target(name, _wave_size(features), triple)
+    target = Target(name, _wave_size(asked), triple)
+    sizes = {_wave_size(each) for each in stated} - {0}
+    if sizes and target.has("wave32") and not _wave_size(asked):
+        target = Target(name, min(sizes), triple)
+        target.mixes_wave_sizes = len(sizes) > 1
     _apply_features(target, features, asked)
     target.code_object_version = _version(target, code_object_version or facts.code_object_version or 6)
     return target
@@ -116,22 +123,28 @@ def _read_mattr(mattr: str) -> dict[str, bool]:
     return features
 
 
-def _module_features(facts: ModuleFacts, processor: str, asked: dict[str, bool]) -> dict[str, bool]:
-    """The settings that functions ask for, where the user does not. Those meant for another processor do not count."""
+def _module_features(facts: ModuleFacts, processor: str) -> list[dict[str, bool]]:
+    """The settings that each kind of function asks for. Those meant for another processor do not count."""
+    return [_stated(text) for cpu, text in facts.functions if text and ALIASES.get(cpu, cpu) in ("", processor)]
+
+
+def _stated(text: str) -> dict[str, bool]:
+    return {item[1:]: item[0] == "+" for item in text.split(",") if item[1:] in _SETTINGS}
+
+
+def _agreed(stated: list[dict[str, bool]], names: list[str]) -> dict[str, bool]:
+    """Where functions disagree, the default suits them all."""
     features: dict[str, bool] = {}
-    for cpu, text in facts.functions:
-        if not text or (cpu and ALIASES.get(cpu, cpu) != processor):
-            continue
-        items = f",{text},"
-        for name in _SETTINGS:
-            on, off = items.rfind(f",+{name},"), items.rfind(f",-{name},")
-            if on == off or name in asked or (name.startswith("wavefrontsize") and _wave_size(asked)):
-                continue
-            if features.setdefault(name, on > off) != (on > off):
-                raise Error(f"functions disagree about {name}: choose with -mattr=+{name} or -mattr=-{name}")
-    if features.get("wavefrontsize32") and features.get("wavefrontsize64"):
-        raise Error("functions disagree about the wave size: choose with -mattr=+wavefrontsize32 or +wavefrontsize64")
+    for name in names:
+        choices = {each[name] for each in stated if name in each}
+        if len(choices) == 1:
+            features[name] = True in choices
     return features
+
+
+def stated_wave_size(features: str) -> int:
+    """That of a function's "target-features", or 0."""
+    return _wave_size(_stated(features))
 
 
 def _wave_size(features: dict[str, bool]) -> int:
