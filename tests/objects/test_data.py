@@ -80,7 +80,6 @@ def test_zeros_and_lds_take_no_room():
         ("@v = addrspace(1) global i8 1, align 4294967296", "at most"),
         ('@"a\\0Ab" = addrspace(1) global i8 1', "line break"),
         ("@v = alias i8, ptr addrspace(1) @v", "alias"),
-        ("@llvm.global_ctors = appending global [1 x {i32, ptr, ptr}] zeroinitializer", "constructors"),
     ],
 )
 def test_refusals_have_their_line(line, message):

@@ -6,27 +6,18 @@ import io
 import struct
 from typing import Any, Final
 
-import msgpack
-from elftools.common.exceptions import ELFError
-from elftools.construct import ConstructError
 from elftools.elf.elffile import ELFFile
 
 from gfxc.binary import sections as s
+from gfxc.binary.elf_reading import RELATIVE64, SIGNS_OF_DAMAGE, read_metadata, read_target
 from gfxc.binary.sections import ElfSymbol, Section
 from gfxc.binary.syntax import RELOCATION_SUFFIXES
 from gfxc.errors import Error
 from gfxc.machine.inst import ABS64, REL64, Symbol
-from gfxc.target.processors import ANY, OFF, PROCESSORS, Target
 
-_OSABI_HSA: Final = 64
-_METADATA_NOTE: Final = 32
-_RELATIVE64: Final = 13
 _TYPES: Final = {"STT_OBJECT": s.OBJECT, "STT_FUNC": s.FUNCTION}
 _BINDINGS: Final = {"STB_GLOBAL": s.GLOBAL, "STB_WEAK": s.WEAK}
 _VISIBILITIES: Final = {"STV_HIDDEN": s.HIDDEN, "STV_PROTECTED": s.PROTECTED}
-_SIGNS_OF_DAMAGE: Final = (
-    ELFError, ConstructError, struct.error, ValueError, LookupError, OverflowError, TypeError, AttributeError,
-)  # fmt: skip
 _LEFT_OUT: Final = (".got", ".relro_padding")  # the linker's own
 
 
@@ -39,8 +30,8 @@ class ObjectFile:
         self._file_size = len(content)
         self._by_index: dict[int, Section] = {}
         try:
-            self._read(ELFFile(io.BytesIO(content)))
-        except _SIGNS_OF_DAMAGE as error:
+            self._read(ELFFile(io.BytesIO(content)), file)
+        except SIGNS_OF_DAMAGE as error:
             raise Error(f"not a valid code object: {error}", file) from None
         except Error as error:
             raise Error(error.message, file) from None
@@ -55,14 +46,15 @@ class ObjectFile:
         self.symbols.setdefault(name, ElfSymbol(name, s.NO_TYPE, section, 0, 0))
         return name
 
-    def _read(self, elf: Any) -> None:
-        self.target = _target(elf)
+    def _read(self, elf: Any, file: str) -> None:
+        self.target = read_target(elf, file)
+        if self.target.code_object_version < 4:
+            raise Error(f"code object version {self.target.code_object_version} is not supported")
+        self.metadata = read_metadata(elf)
         self.is_linked = elf["e_type"] != "ET_REL"
         headers = list(elf.iter_sections())
         for index, header in enumerate(headers):
-            if header["sh_type"] == "SHT_NOTE":
-                self._read_note(header)
-            elif header["sh_type"] in ("SHT_PROGBITS", "SHT_NOBITS") and header.name not in _LEFT_OUT:
+            if header["sh_type"] in ("SHT_PROGBITS", "SHT_NOBITS") and header.name not in _LEFT_OUT:
                 if header["sh_flags"] & s.ALLOC or header.name == ".AMDGPU.config":
                     self._read_section(index, header)
         for kind in ("SHT_SYMTAB", "SHT_DYNSYM"):
@@ -73,13 +65,6 @@ class ObjectFile:
             if header["sh_type"] in ("SHT_REL", "SHT_RELA") and (self.is_linked or header["sh_info"] in self._by_index):
                 for entry in header.iter_relocations():
                     self._read_relocation(header, entry, headers[header["sh_link"]].get_symbol(entry["r_info_sym"]))
-
-    def _read_note(self, header: Any) -> None:
-        for note in header.iter_notes():
-            if note["n_name"] == "AMDGPU" and note["n_type"] == _METADATA_NOTE and not self.metadata:
-                self.metadata = dict(msgpack.unpackb(note["n_descdata"]))
-            elif note["n_name"] == "AMDGPU" and note["n_type"] == _METADATA_NOTE:  # a linker keeps each input's
-                self.metadata["amdhsa.kernels"] += msgpack.unpackb(note["n_descdata"])["amdhsa.kernels"]
 
     def _read_section(self, index: int, header: Any) -> None:
         is_empty = header["sh_type"] == "SHT_NOBITS"
@@ -125,9 +110,9 @@ class ObjectFile:
         elif home is None:
             raise Error("GOT entries without addends are not supported")
         else:
-            form = "<q" if kind in (ABS64, REL64, _RELATIVE64) else "<i"
+            form = "<q" if kind in (ABS64, REL64, RELATIVE64) else "<i"
             addend = struct.unpack_from(form, home.chunks[0], place - home.address)[0]
-        if kind == _RELATIVE64:
+        if kind == RELATIVE64:
             reference = self.reference(addend, ABS64)
         elif kind not in RELOCATION_SUFFIXES:
             raise Error(f"relocations of type {kind} are not supported")
@@ -141,21 +126,3 @@ class ObjectFile:
             self.got[place] = reference
         else:
             home.relocations.append((place - home.address, reference))
-
-
-def _target(elf: Any) -> Target:
-    flags = elf["e_flags"]
-    names = [name for name, row in PROCESSORS.items() if row[1] == flags & 0xFF]
-    if elf["e_machine"] != "EM_AMDGPU" or not names:
-        raise Error("not a code object for an AMD GPU that gfxc knows")
-    if elf.e_ident_raw[7] != _OSABI_HSA:
-        target = Target(names[0], triple="amdgcn-unknown-unknown")
-        target.xnack = OFF if target.xnack == ANY and not flags >> 8 & 1 else target.xnack
-        target.sramecc = OFF if target.sramecc == ANY and not flags >> 9 & 1 else target.sramecc
-        return target
-    target = Target(names[0])
-    target.code_object_version = elf.e_ident_raw[8] + 2
-    if target.code_object_version < 4:
-        raise Error(f"code object version {target.code_object_version} is not supported")
-    target.xnack, target.sramecc = flags >> 8 & 3, flags >> 10 & 3
-    return target

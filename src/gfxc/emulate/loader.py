@@ -7,34 +7,28 @@ import struct
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import msgpack
 import numpy as np
-from elftools.common.exceptions import ELFError
-from elftools.construct import ConstructError
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
+from gfxc.binary.elf_reading import RELATIVE64, SIGNS_OF_DAMAGE, read_metadata, read_target
 from gfxc.emulate.faults import Unsupported
 from gfxc.emulate.memory import CODE_BASE, SCRATCH_BASE, Array, GlobalMemory
 from gfxc.errors import Error
-from gfxc.target.processors import PROCESSORS, Target
+from gfxc.target.processors import Target
 
 SIZE_LIMIT = 1 << 30  # of a section
 ARGUMENTS_LIMIT = 1 << 24  # bytes of a kernel's arguments
 _UNDEFINED_BASE = 0x6000_0000_0000  # nothing is mapped here, so a use of an undefined symbol faults
 _UNDEFINED_SPACING = 1 << 16
 _GOT = CODE_BASE - (1 << 24)
-_OSABI_HSA = 64
-_METADATA_NOTE = 32
-_MALFORMED = (ELFError, ConstructError, struct.error, ValueError, LookupError, OverflowError, TypeError, AttributeError)
 
 # Relocation: its struct format, whether it goes through the GOT, whether it is relative, and a shift.
-_RELATIVE64 = 13
 _RELOCATIONS = {
     1: ("<I", False, False, 0), 2: ("<I", False, False, 32), 3: ("<Q", False, False, 0), 4: ("<I", False, True, 0),
     5: ("<Q", False, True, 0), 6: ("<I", False, False, 0), 7: ("<I", True, True, 0), 8: ("<I", True, True, 0),
     9: ("<I", True, True, 32), 10: ("<I", False, True, 0), 11: ("<I", False, True, 32),
-    _RELATIVE64: ("<Q", False, False, 0),
+    RELATIVE64: ("<Q", False, False, 0),
 }  # fmt: skip
 
 
@@ -75,7 +69,7 @@ class CodeObject:
         self.texts: list[tuple[int, bytes]] = []  # the executable sections, with their addresses
         try:
             self._load(ELFFile(io.BytesIO(content)))
-        except _MALFORMED as error:
+        except SIGNS_OF_DAMAGE as error:
             raise Error(f"not a valid code object: {error}", file) from None
 
     def symbol(self, name: str) -> Symbol:
@@ -95,12 +89,8 @@ class CodeObject:
         return f"{name}+{address - start:#x}"
 
     def _load(self, elf: Any) -> None:
-        names = [name for name, row in PROCESSORS.items() if row[1] == elf["e_flags"] & 0xFF]
-        if elf["e_machine"] != "EM_AMDGPU" or not names:
-            raise Error("not a code object for an AMD GPU that gfxc knows", self.file)
-        is_hsa = elf.e_ident_raw[7] == _OSABI_HSA
-        self.target = Target(names[0], triple="amdgcn-amd-amdhsa" if is_hsa else "amdgcn--")
-        self.target.sramecc = elf["e_flags"] >> 10 & 3
+        self.target = read_target(elf, self.file)
+        self.metadata = {kernel[".name"]: _checked(kernel) for kernel in read_metadata(elf).get("amdhsa.kernels", [])}
         self._linked = elf["e_type"] != "ET_REL"
         self._sections = list(elf.iter_sections())
         self._addresses, self._contents = self._lay_out()
@@ -108,8 +98,6 @@ class CodeObject:
         for section in self._sections:
             if section["sh_type"] in ("SHT_SYMTAB", "SHT_DYNSYM"):
                 self._read_symbols(section)
-            elif section["sh_type"] == "SHT_NOTE":
-                self._read_metadata(section)
             elif section.name == ".AMDGPU.config":
                 self.config = section.data()
         for section in self._sections:
@@ -156,12 +144,6 @@ class CodeObject:
                 is_function = self._sections[symbol["st_shndx"]]["sh_flags"] & SH_FLAGS.SHF_EXECINSTR
                 self.symbols[symbol.name] = Symbol(self._address(symbol), symbol["st_size"], bool(is_function))
 
-    def _read_metadata(self, section: Any) -> None:
-        for note in section.iter_notes():
-            if note["n_name"] == "AMDGPU" and note["n_type"] == _METADATA_NOTE:
-                for kernel in msgpack.unpackb(note["n_descdata"])["amdhsa.kernels"]:
-                    self.metadata[kernel[".name"]] = _checked(kernel)
-
     def _relocate(self, table: Any) -> None:
         symbols = self._sections[table["sh_link"]]
         for entry in table.iter_relocations():
@@ -172,7 +154,7 @@ class CodeObject:
             place = entry["r_offset"] + (CODE_BASE if self._linked else self._addresses[table["sh_info"]])
             index = max((start, index) for index, start in self._addresses.items() if start <= place)[1]
             content, offset = self._contents[index].data, place - self._addresses[index]
-            value = CODE_BASE if kind == _RELATIVE64 else self._address(symbols.get_symbol(entry["r_info_sym"]))
+            value = CODE_BASE if kind == RELATIVE64 else self._address(symbols.get_symbol(entry["r_info_sym"]))
             if indirect:
                 value = self._got.setdefault(value, _GOT + 8 * len(self._got))
             value += entry["r_addend"] if entry.is_RELA() else struct.unpack_from(form.lower(), content, offset)[0]
