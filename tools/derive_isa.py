@@ -63,6 +63,7 @@ def sample(target: Target, op: Op, halves: bool = False, returns: bool = True, n
     if op.unit == ops.MATRIX and target.has("agprs"):
         dsts = [dsts[0].replace("v", "a")]
         srcs[2] = srcs[2] if op.flags & ops.TIED else dsts[0]
+        srcs[4:] = ["v200"] * bool(op.flags & ops.SCALED)
     if op.unit not in (ops.SALU, ops.CONTROL, ops.VALU, ops.MATRIX):
         return memory_sample(target, op, dsts, srcs, returns)
     immediate = IMMEDIATES.get(op.immediate, "0")
@@ -87,7 +88,7 @@ def memory_sample(target: Target, op: Op, dsts: list[str], srcs: list[str], retu
 
 
 def read_opcode(target: Target, op: Op, code: int) -> tuple[str, int]:
-    word = code & 0xFFFFFFFF
+    word = code >> (64 if op.flags & ops.SCALED else 0) & 0xFFFFFFFF
     generation = target.generation
     if op.unit in (ops.SALU, ops.CONTROL):
         if word >> 23 >= 0x17D:
@@ -154,7 +155,7 @@ def derive(target: Target, mnemonics: dict[Op, list[str]]) -> dict[Op, tuple[str
     for (op, _), result in zip(attempts, assemble(target, [line for _, line in attempts]), strict=True):
         if result and op not in printed:
             format, opcode = read_opcode(target, op, result[1])
-            if (op.unit, format, opcode) not in taken:  # else it is an alias of an earlier row
+            if (op.unit, format, opcode) not in taken or op.flags & ops.SCALED:  # else it is an alias of an earlier row
                 taken.add((op.unit, format, opcode))
                 printed[op] = format, opcode, result[0]
     abilities = {op: set("e" if SUFFIX.search(mnemonic) else "") for op, (_, _, mnemonic) in printed.items()}

@@ -22,7 +22,7 @@ TARGETS.append(Target("gfx1201", 64))
 # docs/emulator.md lists these.
 NOT_MODELLED = re.compile(
     r"ds_gws|ds_ordered|global_atomic_ordered|global_load_tr_(b64|b128_w64)|s_scratch|s_rfe|s_setvskip|s_sethalt"
-    r"|s_setkill|s_sendmsg(halt|_rtn)|s_[gs]etreg|s_get_barrier|s_barrier_"
+    r"|s_setkill|s_sendmsg(halt|_rtn)|s_[gs]etreg|s_get_barrier|s_barrier_|buffer_.*_format"
 )
 
 

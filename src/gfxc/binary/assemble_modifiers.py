@@ -104,6 +104,10 @@ def _vector(name: str, inst: Inst, symbols: Symbols) -> bool:
             inst.op_sel |= _list(symbols, 1, name, 1, syntax.op_sel_bits(op))
         else:
             inst.op_sel = syntax.op_sel_of_number(op, name, _number(symbols, 0, 3, name))
+    elif syntax.is_row_swap(op) and (name == "fi" or name == "bound_ctrl"):
+        inst.op_sel |= _number(symbols, 0, 1, name) << (0 if name == "fi" else 1)
+    elif op.flags & ops.SCALED and name == "op_sel_hi":
+        inst.op_sel_hi = _list(symbols, 1, name, 1, [0, 1, 2]) & 3
     elif is_packed and name == "op_sel_hi":
         inst.op_sel_hi = _list(symbols, 1, name, 1, sources)
     elif is_packed and name == "neg_lo":

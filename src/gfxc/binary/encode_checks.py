@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gfxc.binary.encoding_formats import Formats
-from gfxc.binary.syntax import op_sel_bits, op_sel_name, op_sel_of_number, reads_half
+from gfxc.binary.syntax import is_row_swap, op_sel_bits, op_sel_name, op_sel_of_number, reads_half
 from gfxc.errors import Error
 from gfxc.machine.inst import CLAMP, DLC, GDS, GLC, LONG, SC1, TO_LDS, Inst
 from gfxc.target import isa
@@ -31,6 +31,7 @@ from gfxc.target.op import (
     PK_F32,
     READS_M0,
     READS_VCC,
+    SCALED,
     SCRATCH,
     SIDE_EFFECTS,
     SMEM,
@@ -199,6 +200,8 @@ def half_operands(op: Op) -> int:
 def selectable_halves(op: Op, abilities: int, formats: Formats) -> int:
     """The bits of op_sel that may be set."""
     name = op_sel_name(op, formats.generation)
+    if op.flags & SCALED or is_row_swap(op):
+        return 3
     if name == "index_key":  # which part of the register holds the indices
         return (3 if formats.mask_dwords == 2 else 1) >> (1 if "x64_" in op.name else 0)
     if name != "op_sel":

@@ -207,7 +207,8 @@ class Encoder:
     def _long_sources(self, inst: Inst, first: int) -> int:
         count = isa.encoded_sources(inst.op)
         second = self.formats.code(inst.src[1]) if count > 1 else 0
-        return first | second << 9 | (self.formats.code(inst.src[2]) << 18 if count > 2 else 0)
+        third = 4 if inst.op.flags & ops.SCALED else 2
+        return first | second << 9 | (self.formats.code(inst.src[third]) << 18 if count > 2 else 0)
 
     def _long(self, inst: Inst, found: Encoding, first: int) -> None:
         formats = self.formats
@@ -246,6 +247,10 @@ class Encoder:
             if not self.formats.unified_agprs and (not in_agprs or addend < AGPR0):
                 raise Error("C and the result must be in AGPRs")
             low |= (inst.imm & 127) << 8 | (1 << 15 if in_agprs and self.formats.unified_agprs else 0)
+            if op.flags & ops.SCALED:
+                self.words.append(fmt.SCALES_BITS | inst.op_sel << 11)
+                self.words.append(inst.src[2] | inst.src[3] << 9 | (inst.op_sel_hi & 3) << 27)
+                low |= fmt.USES_SCALES << 8
             high |= inst.src[0] // AGPR0 << 27 | inst.src[1] // AGPR0 << 28 | inst.imm >> 7 << 29
         else:
             if inst.dst[0] >= AGPR0 and first < VGPR0 and not is_inline(first) and not self.formats.unified_agprs:

@@ -20,6 +20,8 @@ SOPP_BITS: Final = 0xBF800000
 VOPC_BITS: Final = 0x7C000000
 VOP1_BITS: Final = 0x7E000000
 VOPD_BITS: Final = 0xC8000000
+SCALES_BITS: Final = 0xD3AC0000  # of the words before a scaled MFMA
+USES_SCALES: Final = 1 << 3  # in its abid
 
 # First sources that announce another dword
 DPP8: Final = 233

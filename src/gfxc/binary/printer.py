@@ -233,6 +233,7 @@ class Printer:
         if op.flags & ops.PACKED:
             text += _packed_modifiers(inst, found)
         elif op.unit == ops.MATRIX:
+            text += _bit_list("op_sel_hi", inst.op_sel_hi, [0, 1, 2]) if op.flags & ops.SCALED else ""
             text += self._matrix_modifiers(op, inst.imm)
         elif inst.imm:
             text = f" bitop3:{str(inst.imm) if inst.imm <= 10 else hex(inst.imm)}{text}"
@@ -255,6 +256,8 @@ class Printer:
                     unnamed &= ~(1 << index)
             if unnamed == 0:
                 return ""
+        if syntax.is_row_swap(op):
+            return _flags_text(inst.op_sel, [(2, "bound_ctrl:1"), (1, "fi:1")])
         name = syntax.op_sel_name(op, self.formats.generation)
         if name != "op_sel":
             numbers = [number for number in range(4) if syntax.op_sel_of_number(op, name, number) == inst.op_sel]

@@ -63,7 +63,7 @@ def written_operands(op: Op, found: Encoding, generation: int, has_result: bool)
             places.append(RESULT + 1)
         if op.immediate == "hwreg":
             places.append(IMMEDIATE)
-        places.extend(range(count))
+        places.extend([0, 1, 4, 2, 3] if op.flags & ops.SCALED else list(range(count)))
         if op.immediate != "hwreg" and op.immediate not in _UNWRITTEN_IMMEDIATES:
             places.append(IMMEDIATE)
         return places
@@ -97,6 +97,8 @@ def op_sel_bits(op: Op) -> list[int]:
     """Which bit of Inst.op_sel each entry of `op_sel:[...]` stands for."""
     if op.name.startswith("v_permlane"):
         return [0, 1]  # fetch inactive and bound control
+    if op.flags & ops.SCALED:
+        return [0, 1, 2]
     if op.flags & ops.PACKED:
         return list(range(isa.encoded_sources(op)))
     count = isa.encoded_sources(op)
@@ -104,6 +106,11 @@ def op_sel_bits(op: Op) -> list[int]:
         return list(range(count))
     writes_a_byte = "_sr_fp8" in op.name or "_sr_bf8" in op.name or "_pk_fp4" in op.name
     return [*range(3 if writes_a_byte else count), 3]
+
+
+def is_row_swap(op: Op) -> bool:
+    """These spell the two bits of their op_sel as fi and bound_ctrl."""
+    return len(op.dsts) == 2 and op.name.startswith("v_permlane")
 
 
 def op_sel_name(op: Op, generation: int) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gfxc.emulate import atomics, operands
+from gfxc.emulate import atomics, formats, operands
 from gfxc.emulate.addressing import Locator, lds_places, locator
 from gfxc.emulate.faults import LaneFault
 from gfxc.emulate.integer_ops import packed_run, run_fields
@@ -41,6 +41,8 @@ def prepare(site: Site) -> Step | None:
         return None  # caches are not modelled
     if "_lds_" in name or inst.bits & TO_LDS:
         return _load_to_lds(site)
+    if "_format" in name:
+        return formats.prepare(site)
     if "_tr_" in name:
         return _transposing_load(site)
     if name.startswith(("ds_gws", "ds_ordered")):

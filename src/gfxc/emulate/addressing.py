@@ -175,7 +175,9 @@ def _buffer(site: Site, size: int) -> Locator:
     index = operands.register(inst.src[0] if has_index else NONE)
     vector_offset = operands.register(inst.src[0] + has_index if inst.bits & OFFEN else NONE)
     pointer = _address(site, 0)
-    piece = size if "atomic" in site.name else min(size, 4)  # each dword is checked on its own
+    piece = (
+        size if "atomic" in site.name or "_format" in site.name else min(size, 4)
+    )  # each dword is checked on its own
 
     def locate(waves: Waves) -> list[list[Place]]:
         words = resource(waves)

@@ -17,9 +17,10 @@ from gfxc.emulate.small_floats import bit_width, small_format
 from gfxc.emulate.waves import Step, Waves
 from gfxc.machine.inst import CLAMP
 from gfxc.target.constants import constant_bits, is_inline
+from gfxc.target.op import SCALED
 from gfxc.target.registers import VGPR0
 
-_NAME = re.compile(r"v_([a-z]+)_(\w+?)_(\d+)x\d+x(\d+)(?:_\d+b(?=_))?_?(\w+?)(?:_gfx12)?(?:_w64)?")
+_NAME = re.compile(r"v_([a-z]+)_(?:scale_)?(\w+?)_(\d+)x\d+x(\d+)(?:_\d+b(?=_))?_?(\w+?)(?:_gfx12)?(?:_w64)?")
 _ANY_FORMATS = ("fp8", "bf8", "fp6", "bf6", "fp4")
 _NUMPY_TYPES = {"f16": "f2", "f32": "f4", "xf32": "f4", "f64": "f8", "i8": "i1", "u8": "u1", "i32": "i4"}
 
@@ -157,6 +158,21 @@ def _expanded(site: Site, read: operands.Reader, layout: Layout) -> operands.Rea
     return expand
 
 
+def _scaled(site: Site, read: operands.Reader, index: int, size: int, depth: int) -> operands.Reader:
+    """Each 32 elements along K share an exponent, which is a byte in one lane."""
+    inst = site.inst
+    read_scales = operands.register(inst.src[2 + index])
+    shift = 8 * (bits(inst.op_sel, index, 1) + 2 * bits(inst.op_sel_hi, index, 1))
+    _, row, k = np.indices((1, size, depth))
+
+    def scale(waves: Waves) -> Array:
+        exponents = (read_scales(waves) >> shift & 255).astype(np.int64)[:, row + size * (k // 32)]
+        scaled: Array = read(waves) * np.where(exponents == 255, np.nan, np.ldexp(1.0, exponents - 127))
+        return scaled
+
+    return scale
+
+
 def prepare(site: Site) -> Step:
     inst = site.inst
     match = _NAME.fullmatch(site.name)
@@ -175,6 +191,8 @@ def prepare(site: Site) -> Step:
         result = _wmma_result(site, result_kind)
     a, b = (_reader(site, index, kinds[index], sources[index]) for index in range(2))
     a = _expanded(site, a, sources[0]) if is_sparse else a
+    if inst.op.flags & SCALED:
+        a, b = _scaled(site, a, 0, size, depth), _scaled(site, b, 1, size, depth)
     c = _reader(site, len(inst.src) - 1, result_kind, result)
 
     def step(waves: Waves) -> None:

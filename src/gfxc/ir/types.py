@@ -42,6 +42,11 @@ BUFFER_STRIDED: Final = 9
 _POINTER_BITS: Final = {2: 32, 3: 32, 5: 32, 6: 32, 7: 160, 8: 128, 9: 192}
 
 
+def is_fat(space: int) -> bool:
+    """Whether a pointer is an offset, for BUFFER_STRIDED an index, and a buffer resource, from its low bits up."""
+    return space == BUFFER_POINTER or space == BUFFER_STRIDED
+
+
 class Type:
     def __init__(self, kind: int, bits: int, align: int) -> None:
         self.kind = kind

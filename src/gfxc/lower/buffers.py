@@ -67,7 +67,7 @@ class BufferPlace(Place):
         self.unit = BUFFER
         self.folds = not call.intrinsic.endswith("lds")
         self.bits = cache_bits(cx.target, policy)
-        self.is_swizzled = policy & (64 if cx.target.has("scope_field") else 8) != 0
+        self.stays_whole = policy & (64 if cx.target.has("scope_field") else 8) != 0  # it is swizzled
         self.is_volatile = policy & _VOLATILE != 0
         self.invariant = call.attached("invariant.load") is not None
         if self.is_volatile or ".atomic.buffer." in call.intrinsic:
@@ -76,12 +76,6 @@ class BufferPlace(Place):
     def address(self, offset: int) -> Operands:
         start = self.pointer.base[0]
         return buffer_operands(self.cx, self.resource, self.index, start, offset, self.scalar_offset, self.folds)
-
-    def instruction(self, op: Op, offset: int, size: int, data: list[list[Temp]]) -> Node:
-        node = super().instruction(op, offset, size, data)
-        if node.access is not None and self.is_swizzled:
-            node.access.address_dwords = 0
-        return node
 
     def begin(self, kind: int) -> list[model.Step]:
         """Emits what a volatile access needs before it, and returns what it needs after."""
@@ -135,7 +129,7 @@ class _ScalarBufferPlace(Place):
     def __init__(self, cx: Context, call: Call) -> None:
         super().__init__(cx, Pointer([cx.b.scalar(cx.dword(call.args[1]))], None, 0), types.GLOBAL, 4)
         self.resource = cx.b.scalars(cx.get(call.args[0]))
-        self.invariant = True
+        self.invariant = self.stays_whole = True
         if cx.target.has("flat") and not cx.target.has("addr64"):  # the first scalar units have no cache bits
             self.bits = cache_bits(cx.target, call.args[2].imm) & ~(SLC | SC1 | 4 << HINT_SHIFT)
 
@@ -148,10 +142,7 @@ class _ScalarBufferPlace(Place):
         return Operands(SMEM, self.resource + [start], [4, 1], 0)
 
     def instruction(self, op: Op, offset: int, size: int, data: list[list[Temp]]) -> Node:
-        node = super().instruction(_scalar_load(size), offset, size, data)
-        assert node.access is not None
-        node.access.address_dwords = 0
-        return node
+        return super().instruction(_scalar_load(size), offset, size, data)
 
 
 def _scalar_load(size: int) -> Op:

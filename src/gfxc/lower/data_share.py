@@ -99,10 +99,8 @@ def transposing_load(cx: Context, call: Call) -> list[Temp]:
     pointer = call.args[0]
     place = Place(cx, cx.pointer(pointer), pointer.type.space, 4).use_vector_unit()
     place.root = cx.survey.root(pointer)
-    node = place.instruction(op, 0, 4 * dwords, [])
-    assert node.access is not None
-    node.access.address_dwords = 0  # lanes read for each other
-    return cx.b.routine.define(node, VGPR, dwords)
+    place.stays_whole = True
+    return cx.b.routine.define(place.instruction(op, 0, 4 * dwords, []), VGPR, dwords)
 
 
 def _through_m0(cx: Context, op: Op, m0: Temp, args: list[Temp], offset: int) -> Node:

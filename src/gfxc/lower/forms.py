@@ -15,16 +15,13 @@ from gfxc.lower import layout
 from gfxc.lower.availability import first_available, unsupported
 from gfxc.lower.builder import Builder
 from gfxc.lower.context import Context
+from gfxc.lower.matrices import accumulate_in_place
 from gfxc.lower.scalar_state import restore_m0, set_m0
-from gfxc.machine.accumulators import sums_in_agprs
 from gfxc.machine.inst import CLAMP, DWORD, WORD_0, Sdwa
-from gfxc.machine.operands import slot_constant
 from gfxc.machine.ssa import BARRIER, CONSTANT, KEEP, MACHINE, MOVE, ORDERED, SEALED, Node, Temp
-from gfxc.machine.twins import tied_twin
 from gfxc.target import isa
 from gfxc.target import op as ops
 from gfxc.target.op import Op, Slot
-from gfxc.target.registers import AGPR0, NONE
 
 _TABLE_PATH: Final = os.path.join(gfxc.lower.__path__[0], "forms.tbl")
 
@@ -120,10 +117,8 @@ def lower_form(cx: Context, call: Call) -> list[Temp]:
         arg = call.args[place]
         _check_size(cx, call, f"argument {place + 1}", arg.type, op.srcs[index].dwords)
         node.args.extend(_source(b, op, op.srcs[index], cx.member(arg)))
-    if op.unit == ops.MATRIX and not op.flags & ops.TIED and (is_tied or not _has_constant_addend(cx, node)):
-        node.op = tied_twin(op)
-        if sums_in_agprs(cx.target):
-            b.routine.named_registers.update(range(AGPR0, AGPR0 + op.dsts[0].dwords))
+    if op.unit == ops.MATRIX:
+        accumulate_in_place(b, node, is_tied)
     if in_m0 is not None:
         set_m0(b, in_m0)
     b.nodes.append(node)
@@ -166,17 +161,3 @@ def _source(b: Builder, op: Op, slot: Slot, temps: list[Temp]) -> list[Temp]:
     if temps[0].file == CONSTANT and temps[0].value and op.unit == ops.VALU and ops.PK_B16 <= slot.type <= ops.PK_BF16:
         return b.instruction("s_mov_b32", temps, 0, 0, MOVE)
     return temps
-
-
-def _has_constant_addend(cx: Context, node: Node) -> bool:
-    """Whether a matrix instruction's C can be an inline constant."""
-    slot = node.op.srcs[2]
-    first = node.op.srcs[0].dwords + node.op.srcs[1].dwords
-    addend = node.args[first]
-    if addend.file != CONSTANT or node.args[first : first + slot.dwords].count(addend) < slot.dwords:
-        return False
-    if sums_in_agprs(cx.target):
-        return False
-    return addend.value == 0 or (
-        slot.type == ops.TUPLE and slot_constant(node.args, first, slot.dwords, slot, cx.target) != NONE
-    )

@@ -87,15 +87,16 @@ def _lower(cx: Context, linkage: Linkage, value: Value) -> list[Temp]:
 def _step_each_pointer(cx: Context, gep: Value) -> list[Temp]:
     b = cx.b
     size = layout.dwords(gep.type.scalar)
-    if size > 2:
+    if size == 4:
         raise cx.refusal(f"arithmetic on pointers of address space {gep.type.scalar.space} is not supported")
+    size = size if size == 2 else 1  # a buffer pointer's offset is its first dword
     result: list[Temp] = []
     for lane in range(gep.type.count):
         args = [
             layout.element(b, cx.get(arg), arg.type, lane) if arg.type.kind == types.VECTOR else cx.get(arg)
             for arg in gep.args
         ]
-        address = args[0]
+        address = args[0][:size]
         type = gep.item_type
         assert type is not None
         for place in range(1, len(args)):
@@ -107,5 +108,5 @@ def _step_each_pointer(cx: Context, gep: Value) -> list[Temp]:
             else:
                 type = type.element if place > 1 else type
                 address = wide.add(b, address, wide.multiply(b, index, b.constants(type.size, size)))
-        result.extend(address)
+        result.extend(address + args[0][size:])
     return result

@@ -47,7 +47,7 @@ def _uniform_operands(value: Value) -> list[int]:
 
 
 def _is_fat(pointer: Value) -> bool:
-    return pointer.type.space == types.BUFFER_POINTER or pointer.type.space == types.BUFFER_STRIDED
+    return types.is_fat(pointer.type.space)
 
 
 def _differs(divergence: Divergence, value: Value, user: Block) -> bool:

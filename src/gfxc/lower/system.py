@@ -73,6 +73,12 @@ def nothing(cx: Context, call: Call) -> list[Temp]:
     return NO_TEMPS
 
 
+def prefetch(cx: Context, call: Call) -> list[Temp]:
+    """A hint too, but only gfx12 has it."""
+    require_feature(cx, "scope_field")
+    return NO_TEMPS
+
+
 def signal_barrier(cx: Context, call: Call) -> list[Temp]:
     """s.barrier.signal, its .isfirst, and s.get.barrier.state. A barrier's number is a small constant or in M0."""
     b = cx.b

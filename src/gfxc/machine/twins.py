@@ -9,7 +9,7 @@ from typing import Final
 
 from gfxc.machine.inst import Inst
 from gfxc.target import isa
-from gfxc.target.op import B32, B64, CROSS_LANE, TAKES_VGPR, TIED, Op, Slot
+from gfxc.target.op import B32, B64, CROSS_LANE, TAKES_VGPR, TIED, TUPLE, Op, Slot
 
 _VGPR: Final = Slot(B32, 1, TAKES_VGPR)
 _PAIR: Final = Slot(B64, 2, TAKES_VGPR)
@@ -26,6 +26,12 @@ def tied_twin(op: Op) -> Op:
     """A matrix instruction that accumulates in place."""
     addend = op.srcs[-1]
     return Twin(op, TIED, op.dsts, op.srcs[:-1] + [Slot(addend.type, addend.dwords, TAKES_VGPR)])
+
+
+def sized_twin(op: Op, a_dwords: int, b_dwords: int) -> Op:
+    """A matrix instruction whose formats decide the sizes of A and B."""
+    factors = [Slot(TUPLE, a_dwords, TAKES_VGPR), Slot(TUPLE, b_dwords, TAKES_VGPR)]
+    return Twin(op, 0, op.dsts, factors + op.srcs[2:])
 
 
 def dpp_move(keeps_old: bool) -> Op:

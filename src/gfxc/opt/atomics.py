@@ -57,7 +57,7 @@ def atomic_instruction(target: Target, atomic: Value, unit: int, returns: bool) 
 def atomic_unit(target: Target, space: int) -> int:
     if space == LOCAL or space == REGION:
         return ops.DS
-    if space == BUFFER_POINTER or not target.has("flat"):
+    if space >= BUFFER_POINTER or not target.has("flat"):
         return ops.BUFFER
     return ops.GLOBAL if space != FLAT and target.has("global") else ops.FLAT
 

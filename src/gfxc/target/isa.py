@@ -66,6 +66,7 @@ _FLAGS: Final = {
     "branch": ops.BRANCH, "ends_block": ops.ENDS_BLOCK, "call": ops.CALL, "effects": ops.SIDE_EFFECTS,
     "compare": ops.COMPARE, "dot": ops.DOT, "early_clobber": ops.EARLY_CLOBBER, "one_constant": ops.ONE_CONSTANT,
     "any_format": ops.ANY_FORMAT, "gds": ops.ALWAYS_GDS, "wave32": ops.WAVE32_ONLY, "wave64": ops.WAVE64_ONLY,
+    "scaled": ops.SCALED,
 }  # fmt: skip
 _TYPES: Final = {
     "b16": (ops.B16, 1), "f16": (ops.F16, 1), "bf16": (ops.BF16, 1), "b32": (ops.B32, 1), "f32": (ops.F32, 1),

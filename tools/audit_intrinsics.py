@@ -1,0 +1,63 @@
+"""Compares gfxc with llc on every amdgcn intrinsic: who compiles it, and what the two codes do on the emulator.
+
+usage: python tools/audit_intrinsics.py CPU[:WAVE_SIZE],... [NAME_PATTERN]
+"""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
+
+from intrinsic_samples import NAMES, Sample, options, samples
+
+import gfxc
+
+
+def peer_code(sample: Sample) -> bytes | None:
+    settings = options(sample.target)
+    command = ["llc-22", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={settings['mcpu']}", f"-mattr={settings['mattr'] or ''}"]
+    quiet = ["-filetype=obj", "-disable-symbolication"]
+    done = subprocess.run(command + quiet, input=sample.text().encode(), capture_output=True)
+    return done.stdout if done.returncode == 0 and sample.callee[1:].encode() not in done.stdout else None
+
+
+def outcome(sample: Sample, code: bytes) -> tuple[bytes, bytes] | str:
+    try:
+        return sample.run(code)
+    except gfxc.Error as error:
+        return error.message
+
+
+def difference(sample: Sample) -> str:
+    """Empty where they agree."""
+    try:
+        ours = gfxc.compile(sample.text(), check=True, **options(sample.target)).obj
+    except gfxc.Error as error:
+        is_out_of_scope = "graphics" in error.message or "private to LLVM" in error.message
+        return f"only llc compiles it: {error.message}" if not is_out_of_scope and peer_code(sample) else ""
+    theirs = peer_code(sample)
+    if theirs is None:
+        return "only gfxc compiles it"
+    results = outcome(sample, ours), outcome(sample, theirs)
+    faults = [each for each in results if isinstance(each, str)]
+    if faults:
+        return f"{'neither runs' if len(faults) == 2 else 'one does not run'}: {faults[0]}"
+    return "" if results[0] == results[1] else "the results differ"
+
+
+def main() -> None:
+    pattern = sys.argv[2] if len(sys.argv) > 2 else ""
+    for cpu, _, wave_size in (each.partition(":") for each in sys.argv[1].split(",")):
+        cases = [each for name in NAMES if re.match(pattern, name) for each in samples(name, cpu, int(wave_size or 0))]
+        found = 0
+        for sample in cases:
+            if problem := difference(sample):
+                print(f"{cpu} {sample.title}: {problem}", flush=True)
+                found += 1
+        print(f"{cpu}: {len(cases) - found} of {len(cases)} agree")
+
+
+if __name__ == "__main__":
+    main()
