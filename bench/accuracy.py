@@ -1,4 +1,4 @@
-"""The worst error of each maths function on the emulator, and its length, beside llc's. Prints docs/accuracy.md's table.
+"""The worst error of each maths function on the emulator, and its length, beside llc's: see docs/accuracy.md.
 
 usage: python bench/accuracy.py [--mcpu CPU] [--count N] [--rough] [--no-llc] [FUNCTION...]
 

@@ -8,7 +8,7 @@ from gfxc.ir.types import BF16, F16, F32, F64, Type
 from gfxc.lower import wide
 from gfxc.lower.builder import Builder
 from gfxc.lower.counting import leading_zeros
-from gfxc.lower.dwords import binary, constant_operand, field, with_constant
+from gfxc.lower.dwords import binary, constant_operand, field, limit, with_constant
 from gfxc.lower.masks import compare_node, select_dword
 from gfxc.machine.ssa import (
     ADD,
@@ -47,7 +47,16 @@ def convert_float(b: Builder, x: list[Temp], source: Type, result: Type) -> list
         return [single]
     if result is BF16:
         return [_to_bfloat(b, single)]
-    return b.instruction("v_cvt_f16_f32" if result is F16 else "v_cvt_f64_f32", [single])
+    if result is F16:
+        return half_result(b, b.instruction("v_cvt_f16_f32", [single]))
+    return b.instruction("v_cvt_f64_f32", [single])
+
+
+def half_result(b: Builder, result: list[Temp]) -> list[Temp]:
+    """Note that an instruction's 16-bit result has zeros above it, where that is so."""
+    if b.target.has("alu16_zeroes_high") or not b.target.has("alu16"):
+        limit(result[0], 16)
+    return result
 
 
 def _round_to_odd(b: Builder, x: list[Temp]) -> Temp:

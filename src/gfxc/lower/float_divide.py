@@ -14,10 +14,11 @@ from gfxc.lower.context import Context
 from gfxc.lower.conversions import convert_float
 from gfxc.lower.dwords import binary
 from gfxc.lower.masks import compare, mask_logic, select_dword
-from gfxc.machine.ssa import GLUED, KEEP, MASK_XOR, SGPR, SUB, Temp, is_constant
+from gfxc.machine.ssa import CONSTANT, GLUED, KEEP, MASK_XOR, SGPR, SIGN, SUB, Temp, is_constant
 from gfxc.target.registers import VCC
 
 _ONE: Final = 0x3F800000
+_HALF_ONE: Final = 0x3C00
 _DOUBLE_ONE_HIGH: Final = 0x3FF00000
 _TWO_96: Final = 0x6F800000
 _TWO_MINUS_32: Final = 0x2F800000
@@ -33,17 +34,27 @@ def divide_floats(cx: Context, value: Value, x: list[Temp], y: list[Temp]) -> li
     inverse = _constant_inverse(b, y, type, flags)
     if inverse:
         return floats.operation(cx, "mul", type, [x, inverse], flags & ~ir.CONTRACT)
-    is_fast = flags & ir.AFN or (flags & ir.ARCP and type is F16)
+    is_rough = type is F32 and floats.allowed_error(value) >= _TWO_AND_A_HALF
+    is_fast = flags & ir.AFN != 0 or (flags & ir.ARCP != 0 and type is F16)
+    if type is F32 and cx.mode.flushes_f32 and not is_fast:  # as v_rcp does
+        is_fast = is_rough and _is_unit(x[0], F32) or flags & ir.ARCP != 0 and (is_rough or flags & ir.NINF != 0)
     if working is F16 and not is_fast:
         return _divide_halves(b, x[0], y[0])
     x, y = convert_float(b, x, type, working), convert_float(b, y, type, working)
     if is_fast:
         quotient = _by_reciprocal(cx, working, x, y)
-    elif type is F32 and floats.allowed_error(value) >= _TWO_AND_A_HALF and not cx.target.has("fract_bug"):
-        quotient = _within_three_ulps(cx, x[0], y[0])
+    elif is_rough and cx.mode.flushes_f32:
+        quotient = divide_normals(cx, x[0], y[0])
+    elif is_rough and (flags & ir.NINF or not cx.target.has("fract_bug")):
+        quotient = _divide_mantissas(b, x[0], y[0])
     else:
         quotient = _correctly_rounded(cx, working, x, y)
     return convert_float(b, quotient, working, type)
+
+
+def _is_unit(x: Temp, type: Type) -> bool:
+    """Whether a float or a half is the constant 1 or -1."""
+    return x.file == CONSTANT and x.value & ~floats.sign_bit(type) == (_ONE if type is F32 else _HALF_ONE)
 
 
 def _constant_inverse(b: Builder, y: list[Temp], type: Type, flags: int) -> list[Temp]:
@@ -65,11 +76,8 @@ def _by_reciprocal(cx: Context, type: Type, x: list[Temp], y: list[Temp]) -> lis
     else:
         inverse = floats.operation(cx, "rcp", type, [y])
     if type is not F64:
-        one = _ONE if type is F32 else 0x3C00
-        if is_constant(x[0], one):
-            return inverse
-        if is_constant(x[0], one | floats.sign_bit(type)):
-            return floats.operation(cx, "rcp", type, [floats.negate(cx.b, y, type)])
+        if _is_unit(x[0], type):
+            return floats.negate(cx.b, inverse, type) if x[0].value & floats.sign_bit(type) else inverse
         return floats.operation(cx, "mul", type, [x, inverse], ir.CONTRACT if cx.options.fast_math else 0)
     # The double's estimate has only half its bits.
     negated = floats.negate(cx.b, y, type)
@@ -91,11 +99,10 @@ def divide_normals(cx: Context, x: Temp, y: Temp) -> list[Temp]:
     return b.instruction("v_mul_f32", [scale, b.value("v_mul_f32", [x, inverse])])
 
 
-def _within_three_ulps(cx: Context, x: Temp, y: Temp) -> list[Temp]:
-    """v_rcp takes and gives no denormals, so its operand is scaled."""
-    b = cx.b
-    if cx.mode.flushes_f32:
-        return b.instruction("v_rcp_f32", [y]) if is_constant(x, _ONE) else divide_normals(cx, x, y)
+def _divide_mantissas(b: Builder, x: Temp, y: Temp) -> list[Temp]:
+    """Within 2.5 ulps. v_rcp takes and gives no denormals, so the exponents are kept apart."""
+    if is_constant(x, _ONE | SIGN):
+        x, y = b.constant(_ONE), floats.negate(b, [y], F32)[0]
     inverse = b.value("v_rcp_f32", [b.value("v_frexp_mant_f32", [y])])
     exponent = b.zero
     if x is not b.constant(_ONE):

@@ -6,7 +6,7 @@ from typing import Final
 
 from gfxc.ir import opcodes as ir
 from gfxc.ir.floats import fraction_bits, infinity, to_float
-from gfxc.ir.types import BF16, F16, F32, Type
+from gfxc.ir.types import BF16, F16, F32, F64, Type
 from gfxc.ir.values import Call
 from gfxc.lower import float_powers, floats, vectors, wide
 from gfxc.lower.context import Context
@@ -14,7 +14,7 @@ from gfxc.lower.conversions import convert_float
 from gfxc.lower.dwords import bit_select, with_constant
 from gfxc.lower.float_arithmetic import Arithmetic
 from gfxc.lower.masks import both, compare, mask_to_bit
-from gfxc.machine.ssa import AND, CONSTANT, FADD, FMAX, FMUL, VGPR, Temp, same_temps
+from gfxc.machine.ssa import AND, CONSTANT, FADD, FMUL, VGPR, Temp, same_temps
 
 _PACKED: Final = {"fma": "fma", "fmuladd": "fma", "minnum": "min", "maxnum": "max"}
 _PACKED_SIZES: Final = 0x7FFF7FFF
@@ -69,7 +69,7 @@ def extreme_of(cx: Context, name: str, type: Type, x: list[Temp], y: list[Temp],
             return f.narrow_exact(_passing_nan(f, name, x, y))
         if name.endswith("imumnum") and cx.mode.ieee and not cx.b.has("v_minimum_f32"):
             x, y = _canonical(f, x), _canonical(f, y)
-    if stem == "min" and x[0].node.kind == FMAX and f.has("med3") and x[0].node.op.name[5:] == floats.suffix(f.type):
+    if stem == "min" and x[0].node.op.name == "v_max" + floats.suffix(f.type) and f.type is not F64 and f.has("med3"):
         low, high = x[0].node.args[1], y[0]
         if low.file == high.file == CONSTANT and _number(low, f.type) < _number(high, f.type):
             return f.narrow_exact(floats.operation(cx, "med3", f.type, [x[0].node.args, y]))
@@ -133,12 +133,12 @@ def on_whole_vector(cx: Context, call: Call, args: list[list[Temp]]) -> list[Tem
         return [with_constant(b, AND, dword, _PACKED_SIZES) for dword in args[0]]
     if name == "copysign":
         return [bit_select(b, b.constant(_PACKED_SIZES), dword, args[1][at]) for at, dword in enumerate(args[0])]
+    if name in float_powers.LOG2_OF_BASE and cx.flags(call) & ir.AFN and floats.working_type(cx, type.element) is F16:
+        return float_powers.packed_exponential(cx, call, args[0])
     if not vectors.has_packed(cx, "mul", type):
         return []
     if name == "canonicalize":
         return vectors.packed_floats(cx, "mul", type, [args[0], [b.constant(_PACKED_ONES)] * len(args[0])], 0)
     if (name == "minimum" or name == "maximum") and b.has("v_pk_minimum_f16"):
         return vectors.packed_floats(cx, name, type, args, 0)
-    if name in float_powers.LOG2_OF_BASE and cx.flags(call) & ir.AFN:
-        return float_powers.packed_exponential(cx, call, args[0])
     return []

@@ -9,6 +9,7 @@ from gfxc.ir.floats import fraction_bits, infinity
 from gfxc.ir.types import F32, F64, Type, type_text
 from gfxc.ir.values import Call
 from gfxc.lower import floats
+from gfxc.lower.availability import require
 from gfxc.lower.context import Context
 from gfxc.lower.float_arithmetic import Arithmetic
 from gfxc.lower.float_divide import divide_normals, fused_and_scaled
@@ -31,22 +32,20 @@ ONE_TYPE: Final = {
     "amdgcn.log.clamp": "v_log_clamp_f32", "amdgcn.trig.preop": "v_trig_preop_f64",
     "amdgcn.cubeid": "v_cubeid_f32", "amdgcn.cubema": "v_cubema_f32",
     "amdgcn.cubesc": "v_cubesc_f32", "amdgcn.cubetc": "v_cubetc_f32",
-    "amdgcn.cvt.pkrtz": "v_cvt_pkrtz_f16_f32", "amdgcn.cvt.pk.u8.f32": "v_cvt_pk_u8_f32",
+    "amdgcn.cvt.pkrtz": "v_cvt_pkrtz_f16_f32",
     "amdgcn.cvt.pknorm.i16": "v_cvt_pknorm_i16_f32", "amdgcn.cvt.pknorm.u16": "v_cvt_pknorm_u16_f32",
     "amdgcn.cvt.pk.i16": "v_cvt_pk_i16_i32", "amdgcn.cvt.pk.u16": "v_cvt_pk_u16_u32",
-    "amdgcn.cvt.off.f32.i4": "v_cvt_off_f32_i4",
 }  # fmt: skip
 
 
-def _require(cx: Context, call: Call, holds: bool) -> None:
-    if not holds:
-        type = type_text(call.args[0].type)
-        raise cx.refusal(f"{cx.target.name} has no instruction for llvm.{call.intrinsic} on {type}")
+def _check_type(cx: Context, call: Call, fits: bool) -> None:
+    if not fits:
+        raise cx.refusal(f"no instruction does llvm.{call.intrinsic} on {type_text(call.args[0].type)}")
 
 
 def _wide_type(cx: Context, call: Call) -> Type:
     type = call.args[0].type.scalar
-    _require(cx, call, type is F32 or type is F64)
+    _check_type(cx, call, type is F32 or type is F64)
     return type
 
 
@@ -54,11 +53,11 @@ def same_type(cx: Context, call: Call, args: list[list[Temp]]) -> list[Temp]:
     """A 16-bit type without the instruction goes through float."""
     stem, widest = SAME_TYPE[call.intrinsic]
     type = call.type.scalar
-    _require(cx, call, type.bits <= widest)
+    _check_type(cx, call, type.bits <= widest)
     f = Arithmetic(cx, type)
     if type.bits == 16 and stem != "mad" and not f.has(stem):
         f = Arithmetic(cx, type, True)
-    _require(cx, call, f.has(stem))
+    require(cx, "v_" + stem + floats.suffix(f.type))
     result = floats.operation(cx, stem, f.type, [f.widen(arg) for arg in args])
     if stem == "fract" and f.type is not type:
         below_one = 1 - 2.0 ** (-1 - fraction_bits(type))
@@ -69,7 +68,8 @@ def same_type(cx: Context, call: Call, args: list[list[Temp]]) -> list[Temp]:
 def one_type(cx: Context, call: Call, args: list[list[Temp]]) -> list[Temp]:
     name = ONE_TYPE[call.intrinsic]
     type = call.args[0].type.scalar
-    _require(cx, call, cx.b.has(name) and type.bits == (64 if name.endswith("f64") else 32))
+    _check_type(cx, call, type.bits == (64 if name.endswith("f64") else 32))
+    require(cx, name)
     return cx.b.instruction(name, [temp for arg in args for temp in arg])
 
 

@@ -8,16 +8,17 @@ from gfxc.ir import opcodes as ir
 from gfxc.ir.floats import fraction_bits, infinity
 from gfxc.ir.types import BF16, F16, F32, F64, Type
 from gfxc.ir.values import Call
-from gfxc.lower import layout, wide
+from gfxc.lower import floats, layout, wide
 from gfxc.lower.builder import Builder
 from gfxc.lower.context import Context
 from gfxc.lower.conversions import float_to_integer
 from gfxc.lower.dwords import binary, with_constant
 from gfxc.lower.float_arithmetic import INFINITY, Arithmetic
 from gfxc.lower.masks import compare, known_mask, mask_to_bit, select, select_dword
-from gfxc.machine.ssa import AND, ASHR, OR, SHL, SIGN, SMAX, SMIN, UMIN, XOR, Temp
+from gfxc.machine.ssa import AND, ASHR, OR, SHL, SIGN, SMAX, SMIN, UMIN, XOR, Temp, same_temps
 
 _STEMS: Final = {"floor": "floor", "ceil": "ceil", "trunc": "trunc"}  # the others round to even
+_ROUNDING: Final = ("v_floor", "v_ceil", "v_trunc", "v_rndne")
 _ALL_CLASSES: Final = 0x3FF
 
 
@@ -34,6 +35,9 @@ def round_to_integer(cx: Context, call: Call, args: list[list[Temp]]) -> list[Te
 
 
 def _whole(f: Arithmetic, name: str, x: list[Temp]) -> list[Temp]:
+    node = x[0].node
+    if node.op.name[:-4] in _ROUNDING and node.op.name[-4:] == floats.suffix(f.type) and same_temps(node.defs, x):
+        return x
     if name == "round":
         # A half itself would carry the number just below a half up to one.
         almost_half = f.number(0.5 - 2.0 ** (-2 - fraction_bits(f.type)))

@@ -14,7 +14,7 @@ from gfxc.lower import floats, layout, vectors
 from gfxc.lower.context import Context
 from gfxc.lower.dwords import with_constant
 from gfxc.lower.float_arithmetic import PLUS_INFINITY, ZERO, Arithmetic
-from gfxc.machine.ssa import ADD, Temp
+from gfxc.machine.ssa import ADD, MOVE, Temp
 
 # The base's binary logarithm, and its reciprocal.
 LOG2_OF_BASE: Final = {"exp": 1.4426950408889634, "exp10": 3.321928094887362}
@@ -53,9 +53,14 @@ def packed_exponential(cx: Context, call: Call, x: list[Temp]) -> list[Temp]:
     """The short form on a vector of halves."""
     b = cx.b
     f = Arithmetic(cx, F16)
-    factors = b.constant(f.number(LOG2_OF_BASE[call.intrinsic])[0].value * 0x10001)
-    products = vectors.packed_floats(cx, "mul", call.type, [x, [factors] * len(x)], 0)
-    return layout.from_elements(b, [f.unary("exp", each) for each in layout.elements(b, products, call.type)], F16)
+    factor = f.number(LOG2_OF_BASE[call.intrinsic])
+    if vectors.has_packed(cx, "mul", call.type):
+        factors = [b.constant(factor[0].value * 0x10001)] * len(x)
+        products = layout.elements(b, vectors.packed_floats(cx, "mul", call.type, [x, factors], 0), call.type)
+    else:
+        factor = b.instruction("v_mov_b32", factor, 0, 0, MOVE)  # SDWA reads a high half only beside a VGPR
+        products = [f.multiply(each, factor) for each in layout.elements(b, x, call.type)]
+    return floats.from_results(b, [f.unary("exp", each) for each in products], F16)
 
 
 def _power_of_two(f: Arithmetic, x: list[Temp]) -> list[Temp]:

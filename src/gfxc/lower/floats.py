@@ -7,13 +7,31 @@ from typing import Final
 from gfxc.ir import opcodes as ir
 from gfxc.ir.types import BF16, F16, F32, F64, Type
 from gfxc.ir.values import Value
+from gfxc.lower import layout, wide
 from gfxc.lower.builder import Builder
 from gfxc.lower.context import Context
-from gfxc.lower.conversions import convert_float
+from gfxc.lower.conversions import convert_float, half_result
 from gfxc.lower.dwords import binary, bit_select, with_constant
 from gfxc.lower.masks import compare_node, known_mask, select
 from gfxc.machine import ssa
-from gfxc.machine.ssa import ADD, AND, ASHR, COMPARE_F16, COMPARE_F32, COMPARE_F64, LSHR, MACHINE, OR, XOR, Temp
+from gfxc.machine.inst import DWORD, WORD_1, Sdwa
+from gfxc.machine.ssa import (
+    ADD,
+    AND,
+    ASHR,
+    COMPARE_F16,
+    COMPARE_F32,
+    COMPARE_F64,
+    LSHR,
+    MACHINE,
+    OR,
+    VGPR,
+    XOR,
+    Temp,
+    fits_unsigned,
+    is_constant,
+)
+from gfxc.target import isa
 
 _KINDS: Final = {"add": ssa.FADD, "sub": ssa.FSUB, "mul": ssa.FMUL, "min": ssa.FMIN, "max": ssa.FMAX}
 
@@ -62,6 +80,8 @@ def operation(cx: Context, stem: str, type: Type, args: list[list[Temp]], flags:
     """The instruction v_<stem> for a type, on operands of that type. `flags` are the IR's."""
     b = cx.b
     working = working_type(cx, type)
+    if stem == "sub" and wide.constant_value(args[0]) == 1 << type.bits - 1:
+        return negate(b, args[1], type)  # as negation was spelt before fneg
     if working is not type:
         if stem == "fma" and type is F16:
             working = F64  # float has too few bits to round a sum with an exact product twice
@@ -75,7 +95,8 @@ def operation(cx: Context, stem: str, type: Type, args: list[list[Temp]], flags:
     for index in range(1, len(args)):
         flat.extend(args[index])
     contracts = ssa.CONTRACT if flags & ir.CONTRACT else 0
-    return b.instruction("v_" + stem + suffix(type), flat, 0, 0, _KINDS.get(stem, MACHINE), contracts)
+    result = b.instruction("v_" + stem + suffix(type), flat, 0, 0, _KINDS.get(stem, MACHINE), contracts)
+    return half_result(b, result) if type is F16 and result[0].file == VGPR else result
 
 
 def _fma_to_odd(cx: Context, args: list[list[Temp]]) -> list[Temp]:
@@ -93,9 +114,30 @@ def packed_operation(b: Builder, stem: str, type: Type, args: list[Temp], flags:
         count = len(args) >> 1
         sign = ssa.SIGN if type is F32 else 0x80008000
         args = args[:count] + [with_constant(b, XOR, temp, sign) for temp in args[count:]]
+        if args[0] is args[count - 1] and is_constant(args[0], sign):
+            return args[count:]
         stem = "add"
     contracts = ssa.CONTRACT if flags & ir.CONTRACT else 0
     return b.instruction("v_pk_" + stem + suffix(type), args, 0, 0, _KINDS.get(stem, MACHINE), contracts)
+
+
+def from_results(b: Builder, items: list[list[Temp]], type: Type) -> list[Temp]:
+    """A vector of results. With no packed instructions, one with a single operand can write a high half itself."""
+    if type is not F16 or not b.target.has("alu16_zeroes_high"):
+        return layout.from_elements(b, items, type)
+    vector: list[Temp] = []
+    for start in range(0, len(items), 2):
+        pair = items[start : start + 2]
+        node = pair[-1][0].node
+        is_unary = node.kind == MACHINE and len(node.args) == 1 and node.args[0].file == VGPR
+        if len(pair) == 2 and is_unary and isa.has_sdwa(b.target, node.op) and fits_unsigned(pair[0][0], 16):
+            high = b.pinned(node.op.name, node.args.copy())
+            high.sdwa = Sdwa(DWORD, DWORD, WORD_1)
+            high.defs[0].zeros = 0xFFFF
+            vector.append(binary(b, OR, pair[0][0], high.defs[0]))
+        else:
+            vector.extend(layout.from_elements(b, pair, type))
+    return vector
 
 
 def multiply_add(cx: Context, type: Type, args: list[list[Temp]]) -> list[Temp]:

@@ -15,6 +15,7 @@ from gfxc.lower import (
     float_native,
     float_parts,
     float_powers,
+    floats,
     hardware_registers,
     lanes,
     layout,
@@ -197,6 +198,6 @@ def _each_element(cx: Context, call: Call, args: list[list[Temp]]) -> list[Temp]
     for field in call.type.fields if call.type.kind == types.STRUCT else [call.type]:
         end = start + layout.dwords(field.element)
         items = [layout.from_member(b, result[start:end], field.element) for result in results]
-        whole.extend(layout.from_elements(b, items, field.element))
+        whole.extend(floats.from_results(b, items, field.element))
         start = end
     return whole
