@@ -88,6 +88,7 @@ def _machine_forms(insts: list[Inst], target: Target) -> dict[Inst, tuple[str, l
         operands = []
         for kind, value in re.findall(r"<MCOperand (\w+):([^>]*)>", text):
             register = "$" + re.sub(r"_(ci|vi|gfx\w+|gfxpre11)(?=_|$)", "", value).lower()
+            register = re.sub(r"ttmp([6-9])", lambda ttmp: f"sgpr{96 + int(ttmp[1])}", register)  # LLVM takes it for s0
             register += "64" * (register == "$sgpr_null" and target.wave_size == 64 and inst.op.unit == ops.VALU)
             operands.append(register if kind == "Reg" else value if kind == "Imm" else "0")
         forms[inst] = (text.split()[1].rstrip(">"), operands)
@@ -109,7 +110,7 @@ def _guess(opcode: str, inst: Inst, target: Target) -> _Spelling:
     if op.unit not in (ops.VALU, ops.MATRIX) and max(inst.dst + inst.src, default=0) >= AGPR0:
         forms.insert(0, form + "_agpr")
     if op.unit == ops.VALU and target.generation >= 9 and re.search("(fma|mad|fixup)_[fiu]16$", op.name):
-        forms[:0] = [f"_gfx9{form}", "_gfx9_e64"]
+        forms[:0] = [f"_gfx9{form}", f"_gfx9{form}_e64", "_gfx9_e64"]
     if op.unit == ops.VALU and target.generation in (9, 10) and isa.takes_op_sel(target, op):
         forms.insert(0, "_opsel_e64")
     if op.unit == ops.MATRIX:

@@ -30,6 +30,7 @@ CASES = {
     "another hardware register": ("gfx900", "s_setreg_b32 hwreg(1), s0; s_getreg_b32 s0, hwreg(3)"),
     "M0 to a message": ("gfx803", "s_mov_b32 m0, 0; +s_nop 0; s_sendmsg 1"),
     "M0 to an index": ("gfx900", "s_mov_b32 m0, 0; +s_nop 0; s_movrels_b32 s0, s1"),
+    "M0 to a counter": ("gfx900", "s_mov_b32 m0, 0; ds_append v0"),
     "across a branch": ("gfx900", f"{LANE}; s_cbranch_scc0 end; s_nop 7; end: ; +s_nop 2; v_readlane_b32 s0, v1, s4"),
     "round a loop": ("gfx900", f"top: ; +s_nop 0; {DPP}; v_mov_b32 v1, 0; s_cbranch_scc0 top"),
     "replayed scalar loads": ("gfx900", "s_load_dword s4, s[0:1], 0x0; +s_nop 0; s_load_dword s0, s[2:3], 0x0"),

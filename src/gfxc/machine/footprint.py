@@ -79,6 +79,11 @@ def vector_bits(operand: int, dwords: int) -> int:
     return _VECTOR_BIT[operand - VGPR0] if dwords == 1 else (1 << dwords) - 1 << operand - VGPR0
 
 
+def source_bits(inst: Inst, index: int) -> int:
+    """The vector registers of one source."""
+    return vector_bits(inst.src[index], inst.src_dwords(index, 2))
+
+
 class Code:
     """A function as lists of footprints, one for each block. With `findings`, passes report there what they would add.
 
@@ -215,6 +220,8 @@ class Code:
             line.kinds |= hazards.OTHER_READS_EXEC
         if inst.symbol is not None:
             line.kinds |= hazards.STAYS
+        if line.kinds & hazards.LEAVES and inst.op.flags & ops.ENDS_BLOCK and inst.target is not None:
+            line.kinds ^= hazards.LEAVES | hazards.BRANCH  # another compiler's long branch
 
     def _describe_control(self, line: Footprint, inst: Inst) -> None:
         name = inst.op.name

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from gfxc.machine.footprint import EXEC_BITS, Code, Finding, Footprint, scalar_bits, vector_bits
+from gfxc.machine.footprint import EXEC_BITS, Code, Finding, Footprint, scalar_bits, source_bits
 from gfxc.machine.inst import CodeBlock, Inst
 from gfxc.target import counters, hazards, isa
 from gfxc.target import op as ops
@@ -247,12 +247,8 @@ class _Sweeper:
         return [Inst(isa.op("s_waitcnt_depctr"), [], [], counters.depctr_waiting_for(self.target, cure))]
 
 
-def _source_bits(inst: Inst, index: int) -> int:
-    return vector_bits(inst.src[index], inst.src_dwords(index, 2))
-
-
 def _written_sources(first: Footprint, second: Inst) -> int:
-    return sum([1 << index for index in range(len(second.src)) if first.vector_writes & _source_bits(second, index)])
+    return sum([1 << index for index in range(len(second.src)) if first.vector_writes & source_bits(second, index)])
 
 
 def _bears_on(relation: int, first: Footprint, second: Footprint) -> bool:
@@ -268,7 +264,7 @@ def _bears_on(relation: int, first: Footprint, second: Footprint) -> bool:
     if relation == hazards.SAME_HWREG:
         return (first.inst.imm ^ second.inst.imm) & 63 == 0
     if relation == hazards.WRITES_DATA:
-        return _source_bits(first.inst, len(first.inst.src) - 1) & second.vector_writes != 0
+        return source_bits(first.inst, len(first.inst.src) - 1) & second.vector_writes != 0
     result = first.vector_writes
     is_read = result & second.vector_reads != 0
     if relation == hazards.READS_VECTOR or relation == hazards.READS_OLD_AND_NEW:
@@ -281,6 +277,6 @@ def _bears_on(relation: int, first: Footprint, second: Footprint) -> bool:
         return False
     last = len(second.inst.src) - 1
     if relation == hazards.READS_FACTOR or relation == hazards.BREAKS_CHAIN:
-        return any(result & _source_bits(second.inst, index) for index in range(last))
-    addend = _source_bits(second.inst, last)
+        return any(result & source_bits(second.inst, index) for index in range(last))
+    addend = source_bits(second.inst, last)
     return result == addend if relation == hazards.READS_SAME_C else result != addend and result & addend != 0

@@ -38,7 +38,7 @@ class _State:
         self.exposed = 0
         self.by_salu = 0  # exposed registers with a write in flight
         self.by_valu = 0
-        self.writer: Footprint | None = None  # the latest, to name in a finding
+        self.writers: dict[int, Footprint] = {}  # only to name in findings: by the registers written, the latest last
 
     def merge(self, other: _State) -> bool:
         if not (other.exposed & ~self.exposed or other.by_salu & ~self.by_salu or other.by_valu & ~self.by_valu):
@@ -46,8 +46,12 @@ class _State:
         self.exposed |= other.exposed
         self.by_salu |= other.by_salu
         self.by_valu |= other.by_valu
-        self.writer = other.writer or self.writer
+        self.writers.update(other.writers)
         return True
+
+    def writer(self, reads: int) -> Footprint:
+        unfinished = reads & (self.by_salu | self.by_valu)
+        return [line for written, line in self.writers.items() if written & unfinished][-1]
 
     def wait(self, fields: int) -> None:
         if fields & SA_SDST:
@@ -94,12 +98,15 @@ def _walk(code: Code, lines: list[Footprint], state: _State, findings: list[Find
             fields = _needed_fields(line, state, any_read_exposes) if state.by_salu or state.by_valu else 0
             if fields:
                 _add_wait(code, done, fields)
-                writer = state.writer
-                if code.findings is not None and writer is not None:
+                if code.findings is not None:
+                    writer = state.writer(_reads(line))
                     problem = "an SGPR that a VALU instruction has read is overwritten and read again"
                     findings.append(Finding(writer.inst, line.inst, problem, [done[-1].inst]))
                 state.wait(fields)
             _record(line, state, any_read_exposes)
+            if code.findings is not None and line.scalar_writes & (state.by_salu | state.by_valu):
+                state.writers.pop(line.scalar_writes, None)
+                state.writers[line.scalar_writes] = line
         done.append(line)
     return done
 
@@ -108,19 +115,21 @@ def _waited_fields(imm: int) -> int:
     return (0 if imm & SA_SDST else SA_SDST) | (0 if imm & VA_VCC else VA_VCC) | (0 if imm & VA_SDST else VA_SDST)
 
 
-def _needed_fields(line: Footprint, state: _State, any_read_exposes: bool) -> int:
-    reads = line.scalar_reads
+def _reads(line: Footprint) -> int:
     if line.kinds & hazards.LEAVES:
-        reads = _ALL
-    elif any_read_exposes and not line.kinds & hazards.VECTOR_ALU:
+        return _ALL
+    return line.scalar_reads | VCC_BITS if line.scalar_reads & VCC_BITS else line.scalar_reads
+
+
+def _needed_fields(line: Footprint, state: _State, any_read_exposes: bool) -> int:
+    reads = _reads(line)
+    if any_read_exposes and not line.kinds & (hazards.VECTOR_ALU | hazards.LEAVES):
         # A scalar instruction that reads an exposed register waits for the VALU's writes by itself.
         if reads & VCC_BITS and state.by_valu & VCC_BITS:
             state.by_valu &= ~VCC_BITS
             state.by_salu &= ~VCC_BITS
         if reads & state.exposed & ~VCC_BITS:
             state.by_valu &= VCC_BITS
-    if reads & VCC_BITS:
-        reads |= VCC_BITS
     by_valu = reads & state.by_valu
     fields = SA_SDST if reads & state.by_salu else 0
     return fields | (VA_VCC if by_valu & VCC_BITS else 0) | (VA_SDST if by_valu & ~VCC_BITS else 0)
@@ -143,7 +152,6 @@ def _record(line: Footprint, state: _State, any_read_exposes: bool) -> None:
             state.exposed |= scalar_bits(inst.src[-1], 2) & ~_NEVER_EXPOSED
     if not written or line.kinds & hazards.SMEM:
         return
-    state.writer = line
     if any_read_exposes and written & VCC_BITS:
         state.by_salu &= ~VCC_BITS
         state.by_valu &= ~VCC_BITS

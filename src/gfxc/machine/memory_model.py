@@ -74,7 +74,14 @@ _STORES: Final = VMEM_STORE | SCRATCH_STORE
 
 
 def plan_access(
-    target: Target, kind: int, space: int, ordering: int, scope: int, volatile: bool = False, nontemporal: bool = False
+    target: Target,
+    kind: int,
+    space: int,
+    ordering: int,
+    scope: int,
+    volatile: bool = False,
+    nontemporal: bool = False,
+    last_use: bool = False,
 ) -> tuple[list[Step], int, list[Step]]:
     """The steps before a vector or LDS access to an IR address space, its cache bits, and the steps after it.
 
@@ -92,7 +99,7 @@ def plan_access(
             after.append((WAIT, own_events, 0))
             if kind == PLAIN_STORE and target.has("scope_field"):
                 before.append((WAIT, _LOADS | _STORES | SCALAR_ACCESS | MESSAGE, 0))
-        return before, _hint_bits(target, kind, volatile, nontemporal), after
+        return before, _hint_bits(target, kind, volatile, nontemporal, last_use), after
     if ordering == UNORDERED:
         return before, 0, after
 
@@ -128,10 +135,11 @@ def merged_ordering(success: int, failure: int) -> int:
     return ACQ_REL if success == RELEASE and failure == ACQUIRE else max(success, failure)
 
 
-def _hint_bits(target: Target, kind: int, volatile: bool, nontemporal: bool) -> int:
+def _hint_bits(target: Target, kind: int, volatile: bool, nontemporal: bool, last_use: bool) -> int:
     is_load = kind == PLAIN_LOAD
     if target.has("scope_field"):
-        return (3 << SCOPE_SHIFT if volatile else 0) | (1 << HINT_SHIFT if nontemporal else 0)
+        hint = 3 if last_use and is_load else 1 if nontemporal else 0
+        return (3 << SCOPE_SHIFT if volatile else 0) | hint << HINT_SHIFT
     if target.has("scope_bits"):
         return GLC | SC1 if volatile else SLC if nontemporal else 0
     if target.generation < 10:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from gfxc.machine.footprint import VCC_BITS, Code, Finding, Footprint, Worklist, vector_bits
+from gfxc.machine.convention import RETURN_ADDRESS
+from gfxc.machine.footprint import VCC_BITS, Code, Finding, Footprint, Worklist, source_bits
 from gfxc.machine.inst import GDS, TO_LDS, CodeBlock, Inst
 from gfxc.machine.memory_model import GLOBAL_ONLY, INVARIANT, WAIT
 from gfxc.machine.waits_encoding import NO_WAIT, lower_count, read_wait, wait_insts
@@ -169,14 +170,20 @@ class _Walker:
         kinds = line.kinds
         if kinds & hazards.LEAVES and not op.flags & ops.CALL:
             events = ALL_EVENTS & ~(_STORES if self.limits[VS] else 0)
-            needed = VMEM_LOAD | LDS_ACCESS | SCALAR_ACCESS if self.checking else events
-            self._wait_for_events(needed, line, "the function returns before this has finished")
+            if not self.checking:
+                self._wait_for_events(events, line, "")
+            elif inst.src[0] == RETURN_ADDRESS:  # a tail call leaves the wait to its callee
+                loads = [entry for entry in self.pending.entries if entry.scalars or entry.vectors]
+                problem = "the function returns before a load has finished"
+                self._wait_for([entry for entry in loads if entry.counter != EXP], line, problem)
         elif op.flags & ops.READS_VCC and self.loads_spoil_vccz and not self.vccz_is_known:
             self._wait_for_events(SCALAR_ACCESS, line, "a scalar load can corrupt VCCZ")
         elif self.checking:
-            return
+            if kinds & hazards.BARRIER:
+                stores = [entry for entry in self.pending.entries if _stores_to_lds(entry)]
+                self._wait_for(stores, line, "other waves can pass the barrier before a store to LDS has finished")
         elif kinds & hazards.CONTROL:
-            if op.name == "s_barrier" and not self.target.has("back_off_barrier"):
+            if kinds & hazards.BARRIER and not self.target.has("back_off_barrier"):
                 self._wait_for_events(ALL_EVENTS, line, "")
         elif not op.srcs and op.name.startswith(_INVALIDATES):
             self._wait_for_events(self.counted[VM], line, "")  # or a load could bring a stale line back
@@ -206,7 +213,7 @@ class _Walker:
         queue = UNORDERED  # of the earlier loads that cannot overtake this one's write
         if line.kinds & hazards.VECTOR_MEMORY:
             if self.checking and inst.op.flags & ops.TIED:
-                read &= ~written | vector_bits(inst.src[0], inst.src_dwords(0, 2))
+                read &= ~written | source_bits(inst, 0)
             if line.kinds & hazards.LDS:
                 queue = LDS_ACCESS if self.checking else UNORDERED
             elif self.loads_write_in_order and (self.checking or line.kinds & hazards.VMEM):
@@ -301,7 +308,7 @@ class _Walker:
                     entry.key = entry.key << 10 | operand & 1023
                 entry.key = -(entry.key << 12 | inst.op.id)
             else:
-                entry.vectors = vector_bits(inst.src[last], inst.src_dwords(last, 2))
+                entry.vectors = source_bits(inst, last)
                 entry.key |= (inst.src[last] << 6 | inst.src_dwords(last, 2)) << 16
         elif line.scalar_writes or line.vector_writes:
             entry.scalars = line.scalar_writes
@@ -354,6 +361,13 @@ class _Walker:
                 break
         awaited = [e for e in self.pending.entries if e.scalars & scalars or e.vectors & vectors[e.counter]]
         self._wait_for(awaited, None, "")
+
+
+def _stores_to_lds(entry: Pending) -> bool:
+    source = entry.source
+    if source is None or not (source.kinds & hazards.LDS and entry.events & LDS_ACCESS):
+        return False
+    return source.inst.op.flags & ops.STORES != 0
 
 
 def _loop_after(block: CodeBlock) -> CodeBlock | None:

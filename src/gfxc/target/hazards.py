@@ -67,6 +67,7 @@ DRAINS_SMEM: Final = 1 << 52
 DRAINS_STORES: Final = 1 << 53
 PACKED_RESULT: Final = 1 << 54  # from the high half of the first source, which LLVM takes for a partial result
 STAYS: Final = 1 << 55  # nothing moves across it
+BARRIER: Final = 1 << 56  # tells other waves that this one has arrived
 
 DGEMM: Final = DGEMM_4 | DGEMM_16
 MFMA: Final = XDL | SGEMM | DGEMM
@@ -82,11 +83,13 @@ _KINDS_OF_PREFIX: Final = [
     ("v_permlane", PERMLANE), ("v_div_fmas", DIV_FMAS), ("v_fma_f64", FMA_F64), ("v_fmac_f64", FMA_F64),
     ("v_accvgpr_read", ACC_READ), ("v_accvgpr_write", ACC_WRITE), ("v_movrel", INDEXED), ("v_swaprel", INDEXED),
     ("v_lshlrev_b64", WIDE_SHIFT), ("v_lshrrev_b64", WIDE_SHIFT), ("v_ashrrev_i64", WIDE_SHIFT),
-    ("v_fma_mixhi", PARTIAL_RESULT), ("v_cvt_scalef32_pk_fp4", PARTIAL_RESULT), ("v_cvt_scalef32_sr_pk_fp4", PARTIAL_RESULT),
+    ("v_fma_mixhi", PARTIAL_RESULT), ("v_cvt_scalef32_pk_fp4", PARTIAL_RESULT),
+    ("v_cvt_scalef32_sr_pk_fp4", PARTIAL_RESULT),
     ("s_setreg", SETREG), ("s_getreg", GETREG), ("s_denorm_mode", DENORM_MODE), ("s_buffer", SCALAR_BUFFER),
     ("s_sendmsg", SENDS_M0), ("s_ttracedata", SENDS_M0), ("s_movrel", INDEXED | ADDRESSES_BY_M0),
     ("s_set_gpr_idx", INDEXED), ("s_getpc", GETPC), ("s_setpc", LEAVES), ("s_swappc", LEAVES), ("s_call", LEAVES),
 ]  # fmt: skip
+_COUNTING: Final = ("ds_append", "ds_consume")
 _STAYING_FLAGS: Final = ops.SIDE_EFFECTS | ops.BRANCH | ops.ENDS_BLOCK | ops.CALL
 
 
@@ -106,10 +109,12 @@ def op_kinds(op: Op, has_sgemm: bool) -> int:
             kinds |= more
     if name.startswith("s_wait") and ("cnt" in name or name == "s_wait_idle") and name != "s_waitcnt_depctr":
         kinds |= WAITCNT
+    if name == "s_barrier" or name.startswith("s_barrier_signal"):
+        kinds |= BARRIER
     if kinds & (VMEM | FLAT) and "atomic" in name and ("_f" in name or "_bf16" in name):
         kinds |= FLOAT_ATOMIC
     if kinds & VECTOR_MEMORY:
-        kinds |= DRAINS_VALU | (ADDRESSES_BY_M0 if flags & ops.READS_M0 else 0)
+        kinds |= DRAINS_VALU | (ADDRESSES_BY_M0 if flags & ops.READS_M0 and name not in _COUNTING else 0)
     return kinds | (BRANCH if flags & ops.BRANCH else 0) | (STAYS if flags & _STAYING_FLAGS else 0)
 
 
