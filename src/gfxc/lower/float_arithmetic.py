@@ -27,7 +27,8 @@ class Arithmetic:
         self.cx = cx
         self.b = cx.b
         self.outer = outer
-        self.type = F32 if in_float else floats.working_type(cx, outer)
+        working = floats.working_type(cx, outer)  # refuses fp128
+        self.type = F32 if in_float else working
         # Whether the f32 instructions that know no denormals can meet one that matters.
         self.minds_denormals = self.type is F32 and outer is not F16 and not cx.mode.flushes_f32
 

@@ -19,6 +19,7 @@ from gfxc.opt.shape import shape_cfg
 from gfxc.opt.simplify import simplify
 
 _FOLDER: Final = os.path.join(gfxc.opt.__path__[0], "library")
+_FILES: Final = ("shared.ll", "derived.ll", "exponentials.ll", "trigonometry.ll", "division.ll")
 
 _texts: Final[dict[str, str]] = {}  # of definitions and constants, by "@name" or "$name"
 _routines: Final[dict[str, Function]] = {}
@@ -32,7 +33,7 @@ def routine(name: str, type: str, flavours: list[str]) -> Function:
 
 def _read_texts() -> dict[str, str]:
     texts: dict[str, str] = {}
-    for file_name in os.listdir(_FOLDER):
+    for file_name in _FILES:
         with open(os.path.join(_FOLDER, file_name), "rb") as file:
             lines = [line for line in file.read().decode().splitlines() if not line.lstrip().startswith(";")]
         start = 0
