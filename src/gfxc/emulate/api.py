@@ -39,7 +39,7 @@ def run(
     """
     if isinstance(code, bytes | bytearray):
         device = Device(bytes(code), file)
-    elif hasattr(code, "hsaco"):
+    elif hasattr(code, "program"):
         device = Device(code.hsaco if code.target.is_hsa else code.obj, file or code.file)
     else:
         raise TypeError(f"code must be a gfxc.Code or the bytes of a code object, not {type(code).__name__}")

@@ -12,9 +12,10 @@ from gfxc.lower.addresses import cast_space, frame_address, lane_address
 from gfxc.lower.context import Context
 from gfxc.lower.dwords import binary, limit, with_constant
 from gfxc.lower.masks import active_only, compare, select_dword
+from gfxc.lower.scalar_state import write_register
 from gfxc.lower.survey import is_static_alloca
 from gfxc.machine.convention import STACK_ALIGN, STACK_POINTER, stack_scale
-from gfxc.machine.ssa import ADD, AND, BARRIER, KEEP, MUL, OR, SGPR, VGPR, Temp
+from gfxc.machine.ssa import ADD, AND, BARRIER, MUL, OR, SGPR, VGPR, Temp
 
 _MOST_FRAME_BITS: Final = 24
 
@@ -26,9 +27,7 @@ def top(cx: Context) -> Temp:
 
 
 def set_top(cx: Context, address: Temp) -> None:
-    b = cx.b
-    scaled = with_constant(b, MUL, address, stack_scale(cx.target))
-    b.pinned("s_mov_b32", [scaled], 0, KEEP | BARRIER).defs = [b.routine.physical(STACK_POINTER)]
+    write_register(cx.b, STACK_POINTER, with_constant(cx.b, MUL, address, stack_scale(cx.target)), BARRIER)
 
 
 def frame_query(cx: Context, call: Call) -> list[Temp]:
