@@ -171,7 +171,8 @@ class Sample:
             ]
         stride = 16 if self.name.startswith("struct") else 0
         last_word = {10: 0x31038FAC, 11: 0x3102AFAC, 12: 0x3102AFAC}.get(self.target.generation, 0x50FAC)
-        uses_lds = "p3" in self.parameters
+        records = 800 if not stride or self.target.generation == 8 else 50
+        uses_lds = "p3" in self.parameters or self.name == "groupstaticsize"
         body = "\n  ".join(lines)
         return f"""
 @lds = addrspace(3) global [128 x <4 x i32>] poison
@@ -184,7 +185,7 @@ define amdgpu_kernel void @k(ptr addrspace(1) noalias %out, ptr addrspace(1) noa
   %mine = getelementptr [{SLOT} x i8], ptr addrspace(1) %out, i32 %id
   %flat = addrspacecast ptr addrspace(1) %memory to ptr
   %resource = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1(
-      ptr addrspace(1) %memory, i16 {stride}, i64 {800 if not stride or self.target.generation == 8 else 50}, i32 {last_word})
+      ptr addrspace(1) %memory, i16 {stride}, i64 {records}, i32 {last_word})
   %bits = ptrtoint ptr addrspace(8) %resource to i128
   %words = bitcast i128 %bits to <4 x i32>
   %shared = getelementptr <4 x i32>, ptr addrspace(3) @lds, i32 %id

@@ -14,6 +14,9 @@ from intrinsic_samples import NAMES, Sample, options, samples
 
 import gfxc
 
+# llc 22 lacks the first, makes the second undefined, and uses instructions for the third that the emulator lacks.
+NOT_COMPARABLE = r".*async|cluster|.*tbuffer|s\.getpc"
+
 
 def peer_code(sample: Sample) -> bytes | None:
     settings = options(sample.target)
@@ -43,12 +46,12 @@ def difference(sample: Sample) -> str:
     results = outcome(sample, ours), outcome(sample, theirs)
     faults = [each for each in results if isinstance(each, str)]
     if faults:
-        return f"{'neither runs' if len(faults) == 2 else 'one does not run'}: {faults[0]}"
+        return "" if len(faults) == 2 and "not model" in faults[0] else f"{len(faults)} do not run: {faults[0]}"
     return "" if results[0] == results[1] else "the results differ"
 
 
 def main() -> None:
-    pattern = sys.argv[2] if len(sys.argv) > 2 else ""
+    pattern = sys.argv[2] if len(sys.argv) > 2 else f"(?!{NOT_COMPARABLE})"
     for cpu, _, wave_size in (each.partition(":") for each in sys.argv[1].split(",")):
         cases = [each for name in NAMES if re.match(pattern, name) for each in samples(name, cpu, int(wave_size or 0))]
         found = 0

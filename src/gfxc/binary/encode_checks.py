@@ -241,7 +241,8 @@ def check_memory_flags(inst: Inst, bits: int, formats: Formats) -> None:
     op = inst.op
     if bits & TO_LDS:
         most_dwords = 4 if formats.wide_loads_to_lds and op.unit == BUFFER else 1
-        is_plain_load = op.flags & (LOADS | STORES | TIED) == LOADS and op.unit != FLAT and "addtid" not in op.name
+        is_plain_load = op.flags & (LOADS | STORES | TIED) == LOADS and op.unit != FLAT
+        is_plain_load = is_plain_load and "addtid" not in op.name and "_d16" not in op.name
         if inst.dst or not is_plain_load or not op.dsts or op.dsts[0].dwords > most_dwords or op.dsts[0].dwords == 2:
             raise Error("cannot load into LDS like this")
     if bits & GDS and not op.flags & ALWAYS_GDS:

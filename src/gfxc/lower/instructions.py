@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from gfxc.ir import opcodes as ir
 from gfxc.ir import types
 from gfxc.ir.values import Call, Value
@@ -13,6 +15,7 @@ from gfxc.lower.control import ControlFlow
 from gfxc.lower.intrinsics import lower_intrinsic
 from gfxc.lower.scalars import lower_scalar
 from gfxc.lower.stack import lower_alloca
+from gfxc.lower.whole_wave import WHOLE_WAVE, lower_whole_wave
 from gfxc.machine.ssa import NO_TEMPS, Temp
 
 
@@ -58,6 +61,8 @@ def _lower(cx: Context, linkage: Linkage, value: Value) -> list[Temp]:
     if op == ir.LOAD:
         return memory.lower_load(cx, value)
     if isinstance(value, Call):
+        if value.intrinsic in WHOLE_WAVE:
+            return lower_whole_wave(cx, value, partial(_lower, cx, linkage))
         return lower_intrinsic(cx, value) if value.intrinsic else linkage.call(value)
     if op == ir.STORE:
         memory.lower_store(cx, value)

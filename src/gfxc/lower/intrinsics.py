@@ -30,6 +30,7 @@ from gfxc.lower.float_environment import read_environment
 from gfxc.lower.forms import lower_form
 from gfxc.lower.reductions import reduce_vector
 from gfxc.lower.stack import frame_query
+from gfxc.lower.whole_wave import active_value
 from gfxc.machine.inst import CLAMP
 from gfxc.machine.ssa import Temp, any_vector
 
@@ -126,6 +127,7 @@ _on_call("amdgcn.permlane64", lanes.swap_halves)
 _on_call("amdgcn.permlane16.swap amdgcn.permlane32.swap", lanes.swap_rows)
 _on_call("amdgcn.ds.swizzle", lanes.swizzle)
 _on_call("amdgcn.ds.permute amdgcn.ds.bpermute amdgcn.ds.bpermute.fi.b32", lanes.permute)
+_on_call("amdgcn.set.inactive", active_value)
 _on_call("amdgcn.wave.shuffle", lanes.shuffle)
 
 _on_call("amdgcn.mfma.scale.f32.16x16x128.f8f6f4 amdgcn.mfma.scale.f32.32x32x64.f8f6f4", matrices.scaled_product)

@@ -8,6 +8,7 @@ from gfxc.machine.accumulators import sums_in_agprs, use_accumulators
 from gfxc.machine.allocate import Assignment
 from gfxc.machine.convention import RETURN_ADDRESS
 from gfxc.machine.copies import CONSTANT0, LANE0, STACK0, Copier
+from gfxc.machine.inactive_lanes import keep_inactive_lanes
 from gfxc.machine.inst import CodeBlock, Inst, Symbol
 from gfxc.machine.operands import literal_bits, slot_constant
 from gfxc.machine.ssa import (
@@ -41,6 +42,7 @@ _IN_PLACE: Final = {"v_fma_f32": "v_fmac_f32", "v_mad_f32": "v_mac_f32", "v_fma_
 def emit_routine(routine: Routine, assignment: Assignment) -> list[CodeBlock]:
     emitter = Emitter(routine, assignment)
     blocks = [CodeBlock(block.index) for block in routine.blocks]
+    saved = 0
     for block in routine.blocks:
         code = blocks[block.index]
         code.loop_depth = block.loop_depth
@@ -50,10 +52,13 @@ def emit_routine(routine: Routine, assignment: Assignment) -> list[CodeBlock]:
         if emitter.twins and sums_in_agprs(routine.target):
             code.insts[:] = use_accumulators(code.insts)
         emitter.twins = []
+        if routine.has_whole_wave_code:
+            saved = max(saved, keep_inactive_lanes(code.insts, emitter.copier, spill_area(routine, assignment)[1]))
         if block.taken is not None:
             emitter.copier.add(block.branch, [], []).target = blocks[block.taken.index]
         if block.next is not None:
             emitter.copier.add("s_branch", [], []).target = blocks[block.next.index]
+    assignment.vgpr_spills += saved
     return blocks
 
 

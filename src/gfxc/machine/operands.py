@@ -223,7 +223,8 @@ class Legaliser:
 
     def _in_register(self, temp: Temp, file: int) -> Temp:
         key = 2 * temp.id + file
-        known = self.moved.get(key)
+        stays = file == VGPR and self.routine.has_whole_wave_code
+        known = None if stays else self.moved.get(key)
         block = self.block
         if known is not None:
             home = known.node.block
@@ -242,7 +243,7 @@ class Legaliser:
         else:
             node = Node(COPY, NO_OP, [temp], 0, block)
         node.index = self.clock
-        if self.hoisted_counts[file] < _MOST_HOISTED[file] and temp.file != PHYSICAL:
+        if self.hoisted_counts[file] < _MOST_HOISTED[file] and temp.file != PHYSICAL and not stays:
             while node.block.preheader is not None and temp.node.block.index <= node.block.preheader.index:
                 node.block = node.block.preheader
         if node.block is block:

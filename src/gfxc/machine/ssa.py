@@ -211,6 +211,7 @@ class Routine:
         self.frame_size = 0  # bytes per lane, without the spills
         self.highest_offsets = [0] * PSEUDO  # that each memory unit's field holds
         self.is_kernel = False
+        self.has_whole_wave_code = False  # so the active lanes change within blocks
         self.moves_lanes = False  # it has DPP moves
         self.moves_stack = False  # it calls, or has dynamic allocas
         self.named_registers: set[int] = set()  # by inline assembly

@@ -44,7 +44,7 @@ ANY_FORMAT: Final = 1 << 22  # an MFMA whose cbsz and blgp give the formats, and
 ALWAYS_GDS: Final = 1 << 23
 WAVE32_ONLY: Final = 1 << 24
 WAVE64_ONLY: Final = 1 << 25
-SCALED: Final = 1 << 26  # an MFMA whose encoding starts with two more words; op_sel and op_sel_hi pick its scales' bytes
+SCALED: Final = 1 << 26  # an MFMA with two more words in front; op_sel and op_sel_hi pick its scales' bytes
 
 # Types of operands, which decide the inline constants and modifiers that they take.
 B16: Final = 0
