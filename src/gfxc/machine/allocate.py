@@ -7,8 +7,9 @@ from typing import Final
 from gfxc.machine.colour import IN_ORDER, WIDE_FIRST, Colouring
 from gfxc.machine.convention import FRAME_POINTER, RESULT_VGPRS, SPARE_SGPRS, STACK_POINTER, is_preserved
 from gfxc.machine.liveness import compute_liveness, count_in_file
+from gfxc.machine.loop_values import repeat_invariants, share_starting_values
 from gfxc.machine.schedule import Scheduler
-from gfxc.machine.spill import spill
+from gfxc.machine.spill import Snapshot, spill
 from gfxc.machine.ssa import SGPR, SGPR_SLOT, VGPR, VGPR_SLOT, Routine
 from gfxc.machine.webs import Webs
 from gfxc.target import occupancy
@@ -18,6 +19,7 @@ from gfxc.target.registers import AGPR0, NONE, VGPR0
 _SPARES: Final = 2  # of each file, for copies that need a register on the way
 _FRAGMENTS: Final = 2  # registers that tuples' alignment is likely to waste
 _VOLATILE_VGPRS: Final = 40  # a function can use these without saving any
+_SHARE_FOR_RELOADS: Final = 16  # one register in so many is kept for reloads that start early
 _UNLIMITED: Final = 1 << 20
 
 
@@ -61,11 +63,14 @@ class Allocator:
         elif target.has("agprs") and not self.follows_convention:
             self.agprs = total - self.limits[VGPR] if target.has("unified_agprs") else total
         self.slack = [0, 0]
+        self.optimises = opt_level > 0
+        self.unspilled: Snapshot | None = None
         self.is_tight = [routine.moves_stack, routine.moves_stack]
         self.has_slots = False
         self.overflows_agprs = False
         self.parking = NONE
         self.assignment: Assignment | None = None
+        share_starting_values(routine)
         compute_liveness(routine)
         self.vgpr_goal = self._schedule(budget, opt_level)
 
@@ -75,6 +80,10 @@ class Allocator:
         scheduler = Scheduler(self.routine)
         best = min(occupancy.max_vgprs(target, budget.most_waves), self.limits[VGPR])
         peak = scheduler.reduce_pressure(best - _FRAGMENTS if opt_level else _UNLIMITED)
+        if peak > self.limits[VGPR] - _FRAGMENTS and opt_level:
+            repeat_invariants(self.routine, self.limits[VGPR] - _FRAGMENTS)
+            scheduler = Scheduler(self.routine)
+            peak = scheduler.reduce_pressure(self.limits[VGPR] - _FRAGMENTS)
         if peak > self.limits[VGPR]:
             self.is_tight[VGPR] = True
         waves = max(min(occupancy.waves_for_vgprs(target, peak), budget.most_waves), budget.least_waves)
@@ -102,17 +111,27 @@ class Allocator:
         routine = self.routine
         if self.slack[SGPR] >= self.limits[SGPR] or self.slack[VGPR] >= self.limits[VGPR]:
             return False
+        if not self.is_tight[SGPR] and not self.is_tight[VGPR]:
+            return True
+        if self.unspilled is None:
+            self.unspilled = Snapshot(routine)
+        self.unspilled.restore()
         if self.is_tight[SGPR]:
             spill(routine, SGPR, self.limits[SGPR], self.slack[SGPR] + len(self._reserved_sgprs()) + _SPARES)
         if self.is_tight[VGPR]:
             lanes = occupancy.divide_up(count_in_file(routine.temps, SGPR_SLOT), self.target.wave_size)
-            spill(routine, VGPR, self.limits[VGPR], self.slack[VGPR] + min(lanes, 4) + _SPARES)
+            reserved = min(lanes, 4) + _SPARES
+            looks_ahead = self.optimises and (self.overflows_agprs or not self.agprs) and not routine.moves_stack
+            ahead = self.limits[VGPR] // _SHARE_FOR_RELOADS if looks_ahead else 0
+            spill(routine, VGPR, self.limits[VGPR], reserved + max(self.slack[VGPR], ahead))
             self.has_slots = count_in_file(routine.temps, VGPR_SLOT) > 0
+            if self.has_slots and looks_ahead:
+                Scheduler(routine).hide_latency(self.limits[VGPR] - reserved - self.slack[VGPR] - _FRAGMENTS, 0)
         return True
 
     def _tighten(self, file: int) -> bool:
         if self.is_tight[file]:
-            self.slack[file] = 2 * self.slack[file] + _FRAGMENTS
+            self.slack[file] = self.slack[file] * 5 // 4 + max(_FRAGMENTS, self.limits[file] >> 5)
         self.is_tight[file] = True
         return False
 

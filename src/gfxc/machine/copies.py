@@ -73,6 +73,7 @@ class Copier:
                 del pending[place]
             self._rotate(cycle)
         self._widen(start)
+        self._join_accesses(start)
 
     def _rotate(self, cycle: list[int]) -> None:
         """Each place takes the next one's value."""
@@ -119,6 +120,21 @@ class Copier:
                     low.op = isa.op(name)
                     index += 1
             self.out.append(low)
+
+    def _join_accesses(self, start: int) -> None:
+        """Neighbouring registers go to neighbouring slots in one access."""
+        moves = self.out[start:]
+        del self.out[start:]
+        index = 0
+        while index < len(moves):
+            first = moves[index]
+            count = 1
+            if first.op.unit == ops.SCRATCH and not (_data(first) & 1 and self.target.has("aligned_vgprs")):
+                while count < 4 and index + count < len(moves) and _follows(first, moves[index + count], count):
+                    count += 1
+                first.op = access_op(ops.SCRATCH, 4 * count, not first.dst)
+            self.out.append(first)
+            index += count
 
     def move(self, destination: int, source: int) -> None:
         if destination == source:
@@ -177,3 +193,13 @@ class Copier:
             op = access_op(ops.SCRATCH, 4, stores)
             address = [NONE, base]
         self.out.append(Inst(op, [], address + [register], offset) if stores else Inst(op, [register], address, offset))
+
+
+def _data(access: Inst) -> int:
+    return access.dst[0] if access.dst else access.src[2]
+
+
+def _follows(first: Inst, other: Inst, distance: int) -> bool:
+    if other.op is not first.op or other.src[1] != first.src[1]:
+        return False
+    return _data(other) == _data(first) + distance and other.imm == first.imm + 4 * distance

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from gfxc.ir import types
-from gfxc.machine.ssa import GLUED, ORDERED, VGPR, Access, Node, same_temps
+from gfxc.machine.ssa import GLUED, ORDERED, VGPR_SLOT, Access, Node, same_temps
 from gfxc.target import op as isa
 
 _MEMORY_WINDOW: Final = 48  # accesses compared pairwise before one store stands in for them all
@@ -74,7 +74,7 @@ def build_units(nodes: list[Node], start: int, end: int) -> list[Unit]:
             units.append(unit)
         unit_at.append(unit)
         for temp in node.args:
-            if temp.file <= VGPR:
+            if temp.file <= VGPR_SLOT:
                 source = temp.node
                 if source.block is node.block and start <= source.index < position and nodes[source.index] is source:
                     unit.follow(unit_at[source.index - start])

@@ -42,6 +42,19 @@ def count_in_file(temps: list[Temp], file: int) -> int:
     return count
 
 
+def phi_inputs(edge: Node, file: int) -> list[int]:
+    """The places of the edge's args that need a register each. Phis of different blocks can share one."""
+    places: list[int] = []
+    destinations: dict[int, Block] = {}
+    for place, phi in enumerate(edge.targets):
+        temp = edge.args[place]
+        if phi.file == file and (
+            temp.file != file or destinations.setdefault(temp.id, phi.node.block) is phi.node.block
+        ):
+            places.append(place)
+    return places
+
+
 class PressureMeter:
     """Counts the live values of one register file along a block."""
 
@@ -73,8 +86,8 @@ class PressureMeter:
                         after += 1
             if node.kind == EDGE:
                 # A value that stays live can usually share the register of the phi that it feeds.
-                for position, temp in enumerate(node.args):
-                    if node.targets[position].file == file and (temp.file != file or live[temp.id] != run):
+                for position in phi_inputs(node, file):
+                    if node.args[position].file != file or live[node.args[position].id] != run:
                         after += 1
             profile[index] = after
             for temp in node.args:

@@ -15,6 +15,7 @@ from gfxc.machine.ssa import (
     NOWHERE,
     PHYSICAL,
     SGPR,
+    TUPLE,
     UNDEFINED,
     VGPR,
     Block,
@@ -82,6 +83,7 @@ class Legaliser:
         self.nodes: list[Node] = []
         self.clock = 0
         self.moved: dict[int, Temp] = {}  # by twice the source's id plus the file; node.index says when it was used
+        self.tuples: dict[int, Node] = {}
         self.hoisted: dict[int, list[Node]] = {}
         self.hoisted_counts = [0, 0]
 
@@ -93,6 +95,8 @@ class Legaliser:
         for node in block.nodes:
             self.clock += 1
             if node.op.srcs:
+                if node.widths:
+                    self._share_tuples(node)
                 for temp in node.args:
                     if temp.file != VGPR:
                         self._legalise(node)
@@ -216,6 +220,45 @@ class Legaliser:
                         args[0], args[1] = args[1], args[0]
                     return
 
+    def _share_tuples(self, node: Node) -> None:
+        """A value can be in only one tuple for free. So put together just once what is likely to be wanted again."""
+        args = node.args
+        end = 0
+        for index, width in enumerate(node.widths):
+            start = end
+            end += width
+            if width <= 2 or index > 1 or _is_result(args, start, end):
+                continue
+            is_descriptor = node.op.srcs[index].takes == TAKES_SGPR and node.op.unit != ops.PSEUDO
+            if not (is_descriptor or node.op.unit == ops.MATRIX) or PHYSICAL in [temp.file for temp in args[start:end]]:
+                continue
+            latest = max([temp.node.block.index for temp in args[start:end]])
+            home = self.block
+            while home.preheader is not None and latest <= home.preheader.index:
+                home = home.preheader
+            if not is_descriptor and latest >= 0 and self.routine.blocks[latest].loop_depth <= home.loop_depth:
+                home = self.routine.blocks[latest]  # so that all its users share it
+            if is_descriptor or home is not self.block:
+                args[start:end] = self._tuple(args[start:end], SGPR if is_descriptor else VGPR, home)
+
+    def _tuple(self, temps: list[Temp], file: int, home: Block) -> list[Temp]:
+        key = temps[0].id * 8191 + temps[-1].id
+        node = self.tuples.get(key)
+        if node is not None and self.block.index <= node.block.scope_end and same_temps(node.args, temps):
+            if node.defs[0].file == file and (node.block is home or node.block.loop_depth <= home.loop_depth):
+                return node.defs
+        node = self.tuples[key] = Node(COPY, NO_OP, temps, 0, home)
+        self._insert(node)
+        node.flags |= TUPLE
+        return self.routine.define(node, file, len(temps))
+
+    def _insert(self, node: Node) -> None:
+        if node.block is self.block:
+            node.flags = self.nodes[-1].flags & GLUED if self.nodes else 0
+            self.nodes.append(node)
+        else:
+            self.hoisted.setdefault(node.block.index, []).append(node)
+
     def _move_operand(self, args: list[Temp], start: int, end: int, file: int) -> None:
         for index in range(start, end):
             if args[index].file != file and args[index].file != UNDEFINED:
@@ -246,17 +289,21 @@ class Legaliser:
         if self.hoisted_counts[file] < _MOST_HOISTED[file] and temp.file != PHYSICAL and not stays:
             while node.block.preheader is not None and temp.node.block.index <= node.block.preheader.index:
                 node.block = node.block.preheader
-        if node.block is block:
-            node.flags = self.nodes[-1].flags & GLUED if self.nodes else 0
-            self.nodes.append(node)
-        else:
-            self.hoisted_counts[file] += 1
-            self.hoisted.setdefault(node.block.index, []).append(node)
+        self._insert(node)
+        self.hoisted_counts[file] += node.block is not block
         made = self.routine.define(node, file, 1)[0]
         made.uses = 1
         if temp.file != PHYSICAL:
             self.moved[key] = made
         return made
+
+
+def _is_result(args: list[Temp], start: int, end: int) -> bool:
+    """Whether the dwords are neighbours by birth."""
+    for index in range(start + 1, end):
+        if args[index].node is not args[start].node or args[index].id != args[index - 1].id + 1:
+            return False
+    return True
 
 
 def _swap_bits(bits: int) -> int:

@@ -95,22 +95,17 @@ def _orders(term: Term) -> list[Term]:
         return [term]
     first, second = term.args
     commutes = term.value <= UMAX if term.op is NO_OP else term.op.flags & COMMUTES != 0
-    # A constant is always second, and two plain names need no other order.
+    # A constant is always second.
     swaps = commutes and (second.form == OPERATION or (first.form == OPERATION and second.form in (ANY, U24, I24)))
+    swaps = swaps or (commutes and first.form == ANY and second.form == ANY)
     orders: list[Term] = []
     for left in _orders(first):
         for right in _orders(second):
-            for args in (
-                [[left, right], [right, left]] if swaps or (commutes and _is_plain_pair(term)) else [[left, right]]
-            ):
+            for args in [[left, right], [right, left]] if swaps else [[left, right]]:
                 orders.append(Term(OPERATION, term.value, args))
                 orders[-1].op = term.op
                 orders[-1].is_shared = term.is_shared
     return orders
-
-
-def _is_plain_pair(term: Term) -> bool:
-    return term.args[0].form == ANY and term.args[1].form == ANY
 
 
 def _index_rules() -> dict[str, list[str]]:

@@ -6,7 +6,7 @@ from typing import Final
 
 from gfxc.machine.dependences import Unit, build_units
 from gfxc.machine.liveness import PressureMeter, highest
-from gfxc.machine.ssa import BARRIER, SGPR, VGPR, Block, Node, Routine
+from gfxc.machine.ssa import BARRIER, RELOAD, SGPR, VGPR, Block, Node, Routine
 from gfxc.target import op as isa
 
 _ALU_WINDOW: Final = 24  # how far ahead independent work is sought
@@ -32,10 +32,12 @@ class Scheduler:
         peak = 0
         for block in self.routine.blocks:
             need = highest(self.vector_profiles[block.index])
-            if need > goal:
-                nodes = self._reorder(block, None)
+            for eager in range(2):
+                if need <= goal:
+                    break
+                nodes = self._reorder(block, None, eager)
                 profile = self.vgprs.profile(block, nodes)
-                if highest(profile) < need:
+                if highest(profile) < need + eager:
                     need = highest(profile)
                     block.nodes = nodes
                     self.vector_profiles[block.index] = profile
@@ -46,9 +48,9 @@ class Scheduler:
         for block in self.routine.blocks:
             if len(block.nodes) > 4:
                 room = Room(self.vector_profiles[block.index], vgprs, self.sgprs.profile(block, block.nodes), sgprs)
-                block.nodes = self._reorder(block, room)
+                block.nodes = self._reorder(block, room, 0)
 
-    def _reorder(self, block: Block, room: Room | None) -> list[Node]:
+    def _reorder(self, block: Block, room: Room | None, eager: int) -> list[Node]:
         nodes = block.nodes
         remaining = self.remaining
         for temp in block.live_out:
@@ -63,7 +65,7 @@ class Scheduler:
                 if position > start:
                     stretch = Stretch(nodes, build_units(nodes, start, position), remaining, order)
                     if room is None:
-                        stretch.order_for_pressure()
+                        stretch.order_for_pressure(eager)
                     else:
                         stretch.order_for_latency(room, self.alu_latency)
                 for temp in node.args:
@@ -107,6 +109,7 @@ class Stretch:
         self.units = units
         self.remaining = remaining
         self.order = order
+        self.eager = 0
 
     def _growth(self, unit: Unit, file: int) -> int:
         """By how much the live registers would grow if the unit came next."""
@@ -134,8 +137,9 @@ class Stretch:
             if successor.ready_at < ready_at:
                 successor.ready_at = ready_at
 
-    def order_for_pressure(self) -> None:
-        """Put off what only adds registers until it is needed, and take at once what frees some."""
+    def order_for_pressure(self, eager: int) -> None:
+        """Put off what only adds registers until it is needed, and take at once what adds fewer than `eager`."""
+        self.eager = eager
         for unit in self.units:
             if not unit.done and not self._can_wait(unit):
                 self._demand(unit)
@@ -172,7 +176,7 @@ class Stretch:
                 stack.pop()
                 self._emit(unit, 0)
                 for successor in reversed(unit.successors):
-                    if not successor.waiting and self._growth(successor, VGPR) < 0:
+                    if not successor.waiting and self._growth(successor, VGPR) < self.eager:
                         stack.append(successor)
 
     def order_for_latency(self, room: Room, alu_latency: int) -> None:
@@ -196,7 +200,9 @@ class Stretch:
                     room.take(file, self._growth(unit, file), head.first, unit.first)
             clock = max(clock, unit.ready_at) + 1 + unit.last - unit.first
             op = unit.node.op
-            if op.flags & isa.LOADS:
+            if unit.node.flags & RELOAD:
+                latency = _LATENCY[isa.SCRATCH]
+            elif op.flags & isa.LOADS:
                 latency = _LATENCY.get(op.unit, 1)
             else:
                 latency = 2 * alu_latency if op.flags & isa.TRANSCENDENTAL else alu_latency
@@ -206,7 +212,7 @@ class Stretch:
         """Loads and what their addresses need, the last first."""
         urgent: list[Unit] = []
         for unit in reversed(self.units):
-            if unit.urgent or unit.node.op.flags & (isa.LOADS | isa.STORES) == isa.LOADS:
+            if unit.urgent or unit.node.op.flags & (isa.LOADS | isa.STORES) == isa.LOADS or unit.node.flags & RELOAD:
                 urgent.append(unit)
                 for predecessor in unit.predecessors:
                     if predecessor.node.defs:

@@ -2,20 +2,37 @@
 
 A spilled value is stored once, where it is made. A value that is evicted while a later block needs it becomes
 *homed*: it crosses every block border in its slot, and each block reloads it for itself. That keeps SSA
-without new phis, and needs no code on edges.
+without new phis, and needs no code on edges. Phis that pass values to each other are homed together, so that
+they can share one slot.
 """
 
 from __future__ import annotations
 
 from typing import Final
 
-from gfxc.machine.liveness import PressureMeter, compute_liveness, count_in_file
-from gfxc.machine.ssa import COPY, EDGE, MOVE, NO_OP, SGPR_SLOT, VGPR, Block, Node, Routine, Temp
+from gfxc.machine.liveness import PressureMeter, compute_liveness, count_in_file, phi_inputs
+from gfxc.machine.ssa import (
+    COPY,
+    EDGE,
+    GLUED,
+    MOVE,
+    NO_OP,
+    PHI,
+    RELOAD,
+    SGPR_SLOT,
+    TUPLE,
+    VGPR,
+    Block,
+    Node,
+    Routine,
+    Temp,
+)
 from gfxc.target import op as isa
 from gfxc.target.registers import NONE, VCC, VGPR0
 
 _DEAD: Final = 1 << 50
 _LATER: Final = 1 << 40  # than the end of the block
+_WIDEST_STORE: Final = 4
 
 
 def spill(routine: Routine, file: int, limit: int, slack: int) -> bool:
@@ -43,6 +60,28 @@ def _has_call(block: Block) -> bool:
     return False
 
 
+class Snapshot:
+    """What spilling changes, so that it can be tried again."""
+
+    def __init__(self, routine: Routine) -> None:
+        self.routine = routine
+        self.temp_count = len(routine.temps)
+        self.blocks = [(block.phis.copy(), block.nodes.copy()) for block in routine.blocks]
+        self.operands = [(node.args, node.targets) for block in routine.blocks for node in block.nodes]
+
+    def restore(self) -> None:
+        if len(self.routine.temps) == self.temp_count:
+            return
+        del self.routine.temps[self.temp_count :]
+        place = 0
+        for index, block in enumerate(self.routine.blocks):
+            block.phis, block.nodes = self.blocks[index][0].copy(), self.blocks[index][1].copy()
+            for node in block.nodes:
+                node.args, node.targets = self.operands[place]
+                place += 1
+        compute_liveness(self.routine)
+
+
 class Spiller:
     def __init__(self, routine: Routine, file: int, limit: int, slack: int) -> None:
         self.routine = routine
@@ -56,6 +95,8 @@ class Spiller:
         self.holder: list[Temp | None] = [None] * count  # the value itself or its reload, while in a register
         self.resident: list[Temp] = []
         self.slots: dict[int, Temp] = {}
+        self.relatives: dict[int, list[Temp]] = {}  # a phi's inputs, and the phis that a value feeds
+        self.block = routine.blocks[0]
         self.evictions = 0
         self.rewriting = False
         self.weight = [0] * count
@@ -64,6 +105,10 @@ class Spiller:
             for node in block.nodes:
                 for temp in node.args:
                     self.weight[temp.id] += weight
+                for index, phi in enumerate(node.targets):
+                    if phi.file == file and node.args[index].file == file:
+                        self.relatives.setdefault(phi.id, []).append(node.args[index])
+                        self.relatives.setdefault(node.args[index].id, []).append(phi)
 
     def rewrite(self) -> None:
         self.rewriting = True
@@ -73,6 +118,7 @@ class Spiller:
             self._add_stores(block)
 
     def walk(self, block: Block) -> None:
+        self.block = block
         following = self._find_next_uses(block)
         for temp in block.live_in + block.phis:
             if temp.file == self.file and not self.homed[temp.id] and self.next_use[temp.id] != _DEAD:
@@ -82,7 +128,7 @@ class Spiller:
         nodes: list[Node] = []
         for position, node in enumerate(block.nodes):
             if node.kind == EDGE:
-                self._pass_edge(node, position, following)
+                self._pass_edge(node, following)
             else:
                 self._pass_node(node, position, following, nodes)
             nodes.append(node)
@@ -114,13 +160,13 @@ class Spiller:
         limit = self.limit - self.slack
         args = node.args
         for temp in args:
-            if temp.file == self.file and self.holder[temp.id] is None and not _is_store(node):
+            if temp.file == self.file and self.holder[temp.id] is None:
                 self._make_room(limit - 1, position)
-                self._admit(temp, self._reload(temp, node.block, nodes) if self.rewriting else temp)
+                self._admit(temp, self._reload(temp, nodes) if self.rewriting else temp)
         if self.rewriting:
             node.args = [self._location(temp) for temp in args]
         results = count_in_file(node.defs, self.file)
-        if node.op.flags & isa.EARLY_CLOBBER:
+        if node.op.flags & isa.EARLY_CLOBBER and not node.op.flags & isa.TIED:
             self._make_room(limit - results, position)
         self._advance(args, following)
         if node.clobbers:
@@ -130,22 +176,32 @@ class Spiller:
             if temp.file == self.file and self.next_use[temp.id] != _DEAD:
                 self._admit(temp, temp)
 
-    def _pass_edge(self, edge: Node, position: int, following: list[int]) -> None:
+    def _pass_edge(self, edge: Node, following: list[int]) -> None:
         """An edge copies from and to slots as well as registers, so nothing is reloaded for it."""
         args = edge.args
         if self.rewriting:
-            edge.args = [self._location(temp) for temp in args]
+            edge.args = [self._edge_source(temp, edge.targets[index]) for index, temp in enumerate(args)]
             edge.targets = [
                 self._slot(phi) if phi.file == self.file and self.homed[phi.id] else phi for phi in edge.targets
             ]
         self._advance(args, following)
         if self.rewriting:
             return
-        phis = [phi for phi in edge.targets if phi.file == self.file and not self.homed[phi.id]]
+        phis = [
+            edge.targets[index]
+            for index in phi_inputs(edge, self.file)
+            if not self.homed[edge.targets[index].id] and not self.leaves[args[index].id]
+        ]
         self._make_room(self.limit - self.slack - len(phis), -1)
         while phis and len(phis) > self.limit - self.slack:
-            self.homed[phis.pop().id] = True
+            self._home(phis.pop())
             self.evictions += 1
+
+    def _edge_source(self, temp: Temp, phi: Temp) -> Temp:
+        """A value that is stored anyway is likely to be in the phi's slot already."""
+        if temp.file == self.file == phi.file and self.homed[phi.id] and temp.value == NONE:
+            return self._stored(temp)
+        return self._location(temp)
 
     def _advance(self, args: list[Temp], following: list[int]) -> None:
         for temp in args:
@@ -172,6 +228,10 @@ class Spiller:
         while len(self.resident) > count and self._evict(position, False):
             pass
 
+    def _only_feeds_phis(self, temp: Temp) -> bool:
+        position = self.next_use[temp.id]
+        return position < _LATER and self.block.nodes[position].kind == EDGE
+
     def _evict(self, position: int, at_entry: bool) -> bool:
         """Spares what the node at `position` reads. Once rewriting has begun, no further value can be homed."""
         best = -1
@@ -180,8 +240,10 @@ class Spiller:
             distance = self.next_use[temp.id]
             if distance <= position or temp.value != NONE or (self.rewriting and self.leaves[temp.id]):
                 continue
-            if temp.node.kind == MOVE:
-                distance += _LATER
+            if temp.node.kind == MOVE or (self.homed[temp.id] and self._only_feeds_phis(temp)):
+                distance += 2 * _LATER  # this costs next to nothing
+            elif at_entry and temp.node.block.loop_depth < self.block.loop_depth:
+                distance += _LATER >> 1  # this needs no store in the loop
             if distance > furthest:
                 best = index
                 furthest = distance
@@ -190,9 +252,23 @@ class Spiller:
         victim = self.resident[best]
         self._release(best)
         self.evictions += 1
-        if at_entry or self.leaves[victim.id]:
-            self.homed[victim.id] = True
+        if not self.rewriting and (at_entry or self.leaves[victim.id] or self._only_feeds_phis(victim)):
+            self._home(victim)
         return True
+
+    def _home(self, value: Temp) -> None:
+        """What a loop only starts from may be needed in a register elsewhere, so it does not follow its phi."""
+        self.homed[value.id] = True
+        pending = [value]
+        while pending:
+            temp = pending.pop()
+            for relative in self.relatives.get(temp.id, []):
+                is_phi = relative.node.kind == PHI
+                enters_loop = relative.node.block.loop_depth > temp.node.block.loop_depth
+                is_start = relative.node.block.loop_depth < temp.node.block.loop_depth and relative in temp.node.args
+                if not self.homed[relative.id] and relative.value == NONE and not (is_phi and enters_loop or is_start):
+                    self.homed[relative.id] = True
+                    pending.append(relative)
 
     def _location(self, temp: Temp) -> Temp:
         if temp.file != self.file:
@@ -201,43 +277,62 @@ class Spiller:
         return self._stored(temp) if holder is None else holder
 
     def _stored(self, temp: Temp) -> Temp:
-        """Where a value can be had again: its constant, the slot that it was reloaded from, or a slot of its own."""
-        node = temp.node
-        if node.kind == MOVE or (node.kind == COPY and node.args[0].file == self.file + SGPR_SLOT):
-            return node.args[0]
-        return self._slot(temp)
+        """Where a value can be had again: its constant, or its slot."""
+        return temp.node.args[0] if temp.node.kind == MOVE else self._slot(temp)
 
     def _slot(self, temp: Temp) -> Temp:
+        """`_add_stores` gives it its node."""
         slot = self.slots.get(temp.id)
         if slot is None:
-            store = Node(COPY, NO_OP, [temp], 0, temp.node.block)
-            slot = self.slots[temp.id] = self.routine.define(store, self.file + SGPR_SLOT, 1)[0]
+            slot = self.slots[temp.id] = self.routine.temp(self.file + SGPR_SLOT, temp.node)
         return slot
 
-    def _reload(self, temp: Temp, block: Block, nodes: list[Node]) -> Temp:
+    def _reload(self, temp: Temp, nodes: list[Node]) -> Temp:
         source = self._stored(temp)
         if temp.node.kind == MOVE:
-            nodes.append(Node(MOVE, temp.node.op, [source], 0, block))
-        else:
-            nodes.append(Node(COPY, NO_OP, [source], 0, block))
-        return self.routine.define(nodes[-1], self.file, 1)[0]
+            _append(nodes, Node(MOVE, temp.node.op, [source], 0, self.block), 0)
+            return self.routine.define(nodes[-1], self.file, 1)[0]
+        if not nodes or not nodes[-1].flags & RELOAD or not self._continues(nodes[-1], temp):
+            _append(nodes, Node(COPY, NO_OP, [], 0, self.block), RELOAD if self.file == VGPR else 0)
+            nodes[-1].defs = []
+        reload = nodes[-1]
+        reload.args.append(source)
+        reload.defs.append(self.routine.temp(self.file, reload))
+        reload.index = temp.id
+        return reload.defs[-1]
+
+    def _continues(self, reload: Node, temp: Temp) -> bool:
+        """Whether one access may fetch this value too."""
+        return reload.index + 1 == temp.id and len(reload.args) < _WIDEST_STORE
 
     def _add_stores(self, block: Block) -> None:
         nodes: list[Node] = []
         for index, phi in enumerate(block.phis):
             if phi.file == self.file and self.homed[phi.id]:
                 block.phis[index] = self._slot(phi)
-                block.phis[index].node = phi.node
             elif phi.id in self.slots:
-                nodes.append(self.slots[phi.id].node)
+                self._store([phi], block, nodes)
         for node in block.nodes:
             nodes.append(node)
-            for temp in node.defs:
+            run: list[Temp] = []
+            for index, temp in enumerate(node.defs):
+                if run and (temp.id not in self.slots or index % _WIDEST_STORE == 0):
+                    self._store(run, block, nodes)
+                    run = []
                 if temp.id in self.slots:
-                    nodes.append(self.slots[temp.id].node)
+                    run.append(temp)
+            if run:
+                self._store(run, block, nodes)
         block.nodes = nodes
 
+    def _store(self, temps: list[Temp], block: Block, nodes: list[Node]) -> None:
+        store = Node(COPY, NO_OP, temps, 0, block)
+        store.defs = [self.slots[temp.id] for temp in temps]
+        for slot in store.defs:
+            slot.node = store
+        _append(nodes, store, TUPLE if self.file == VGPR else 0)
 
-def _is_store(node: Node) -> bool:
-    """One that an earlier round made: if its value is in a slot by now, it can copy from there."""
-    return node.kind == COPY and len(node.defs) == 1 and node.defs[0].file >= SGPR_SLOT
+
+def _append(nodes: list[Node], node: Node, flags: int) -> None:
+    node.flags = flags | (nodes[-1].flags & GLUED if nodes else 0)
+    nodes.append(node)

@@ -94,6 +94,8 @@ ORDERED: Final = 8  # no memory access, and no other such node, moves across it
 CONTRACT: Final = 16
 TO_EXEC: Final = 32  # its result goes to EXEC, and it has no defs
 SEALED: Final = 64  # its modifiers are spoken for, so nothing is folded into it
+TUPLE: Final = 1 << 10  # a COPY whose results are neighbours
+RELOAD: Final = 1 << 11  # a COPY from VGPR slots
 
 NO_OP: Final = Op(4094, "pseudo", PSEUDO, 0, [], [])
 CALL_OP: Final = Op(4093, "call", PSEUDO, CALL, [], [Slot(B64, 2, TAKES_SGPR)])
@@ -151,6 +153,14 @@ class Node:
         self.targets = NO_TEMPS
         self.clobbers = NO_INTS  # of a call
         self.index = 0  # any pass's own
+
+    def twin(self, block: Block) -> Node:
+        """The same ALU instruction, with no results yet."""
+        node = Node(self.kind, self.op, self.args.copy(), self.imm, block)
+        node.widths, node.bits, node.sdwa = self.widths, self.bits, self.sdwa
+        node.neg, node.abs, node.neg_hi = self.neg, self.abs, self.neg_hi
+        node.op_sel, node.op_sel_hi = self.op_sel, self.op_sel_hi
+        return node
 
     def source_widths(self) -> list[int]:
         return self.widths if self.widths else _SINGLES[min(len(self.args), len(self.op.srcs))]

@@ -15,6 +15,7 @@ from gfxc.machine.ssa import (
     MOVE,
     NO_TEMPS,
     SGPR,
+    TUPLE,
     UNDEFINED,
     VGPR,
     VGPR_SLOT,
@@ -203,7 +204,9 @@ class Webs:
                 if isinstance(node, Assembly):
                     for output in node.outputs:
                         self._join_result(output, 0, len(output))
-                elif len(node.defs) > 1 and (node.op.unit != isa.PSEUDO or node.symbol is not None):
+                elif len(node.defs) > 1 and (
+                    node.op.unit != isa.PSEUDO or node.symbol is not None or node.flags & TUPLE
+                ):
                     split = first_result_dwords(node, mask_dwords)
                     self._join_result(node.defs, 0, split)
                     self._join_result(node.defs, split, len(node.defs))
@@ -238,7 +241,7 @@ class Webs:
             return 1
         if file == SGPR:
             return 2 if width == 2 else 4
-        return 2 if self.routine.target.has("aligned_vgprs") else 1
+        return 2 if file == VGPR and self.routine.target.has("aligned_vgprs") else 1
 
     def _join_copy(self, web: Web, source: Temp) -> None:
         if source.file != web.file:
