@@ -1,7 +1,11 @@
 """Waits for memory operations. In each case a plus marks what the passes must add."""
 
+import re
+
 import pytest
 from waits_support import assert_adds, assert_needed, faults, finished
+
+import gfxc
 
 LOAD_1 = "global_load_dword v1, v[8:9], off"
 LOAD_2 = "global_load_dword v2, v[8:9], off"
@@ -100,3 +104,30 @@ def test_a_loop_does_not_wait_on_every_round():
 def test_an_address_from_the_program_counter_allows_for_added_waits():
     body = "s_getpc_b64 s[0:1]; s_add_u32 s4, s0, f@rel32@lo+4"
     assert finished(f"s_load_dword s4, s[2:3], 0x0; {body}", "gfx900").endswith("f@rel32@lo+8")
+
+
+ASYNC_LOOP = """
+define amdgpu_kernel void @k(ptr addrspace(1) %from, ptr addrspace(3) %to, i32 %count) {{
+entry:
+  br label %loop
+loop:
+  %round = phi i32 [0, %entry], [%next, %loop]
+  call void @llvm.amdgcn.global.load.async.lds(ptr addrspace(1) %from, ptr addrspace(3) %to, i32 4, i32 0, i32 0)
+  call void @llvm.amdgcn.global.load.async.lds(ptr addrspace(1) %from, ptr addrspace(3) %to, i32 4, i32 4, i32 0)
+  call void @llvm.amdgcn.asyncmark()
+  call void @llvm.amdgcn.wait.asyncmark(i16 {marks})
+  fence syncscope("workgroup") release
+  %value = load volatile i32, ptr addrspace(3) %to
+  %next = add i32 %round, 1
+  %more = icmp ult i32 %next, %count
+  br i1 %more, label %loop, label %end
+end:
+  ret void
+}}
+"""
+
+
+@pytest.mark.parametrize("marks, count", [(0, 0), (1, 2), (3, 6), (100, 14)])
+def test_asynchronous_loads_are_awaited_by_their_marks(marks, count):
+    assembly = gfxc.compile(ASYNC_LOOP.format(marks=marks), mcpu="gfx950").asm
+    assert re.findall(r"vmcnt\((\d+)\)", assembly) == [str(count)]

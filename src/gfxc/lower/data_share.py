@@ -19,7 +19,6 @@ from gfxc.machine.accesses import access_op
 from gfxc.machine.inst import GDS, TO_LDS
 from gfxc.machine.ssa import ADD, GLUED, KEEP, MACHINE, NO_TEMPS, ORDERED, SHL, VGPR, Node, Temp, as_signed
 from gfxc.target import isa
-from gfxc.target.counters import LDS_DMA
 from gfxc.target.op import BUFFER, DS, GLOBAL, Op
 from gfxc.target.processors import Target
 
@@ -56,7 +55,7 @@ def _start_transfer(cx: Context, call: Call, size: int, address: Operands) -> li
     set_m0(b, with_constant(b, ADD, b.scalar(cx.dword(call.args[1])), call.args[-3].imm))
     node = b.place(MACHINE, op, address.args, 0, KEEP | ORDERED)
     node.widths = address.widths
-    node.bits = bits
+    node.bits = bits | (model.ASYNC if ".async." in call.intrinsic else 0)
     restore_m0(b)
     return NO_TEMPS
 
@@ -84,10 +83,13 @@ def pointer_to_lds(cx: Context, call: Call) -> list[Temp]:
 
 
 def async_mark(cx: Context, call: Call) -> list[Temp]:
-    """asyncmark and wait.asyncmark. A wait is for all transfers so far."""
+    """asyncmark and wait.asyncmark."""
     if not _can_transfer(cx.target, BUFFER, 4):
         raise lacking(cx, lambda target: _can_transfer(target, BUFFER, 4))
-    cx.b.place(MACHINE, model.WAIT, [], LDS_DMA if len(call.args) > 1 else 0, KEEP | ORDERED)
+    if len(call.args) > 1:
+        cx.b.place(MACHINE, model.WAIT_MARK, [], call.args[0].imm, KEEP | ORDERED)
+    else:
+        cx.b.place(MACHINE, model.MARK, [], 0, KEEP | ORDERED)
     return NO_TEMPS
 
 

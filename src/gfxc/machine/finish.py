@@ -12,7 +12,7 @@ from gfxc.machine.hazards import avoid_hazards
 from gfxc.machine.hazards_sgpr import avoid_sgpr_hazards, has_sgpr_hazard
 from gfxc.machine.hazards_shift import avoid_shift_bug
 from gfxc.machine.inst import GOTPCREL32_LO, CodeBlock, Symbol
-from gfxc.machine.memory_model import GLOBAL_ONLY, INVARIANT
+from gfxc.machine.memory_model import ASYNC, GLOBAL_ONLY, INVARIANT
 from gfxc.machine.waits import insert_waits
 from gfxc.target import hazards
 from gfxc.target.processors import Target
@@ -77,7 +77,7 @@ def _settle(lines: list[Footprint]) -> None:
     added = 0  # bytes, since the last s_getpc
     for line in lines:
         inst = line.inst
-        inst.bits &= ~(INVARIANT | GLOBAL_ONLY)
+        inst.bits &= ~(INVARIANT | GLOBAL_ONLY | ASYNC)
         symbol = inst.symbol
         if line.kinds & hazards.GETPC:
             added = 0

@@ -65,6 +65,7 @@ class _Sweeper:
         self.done: list[Footprint] = []  # the block's new lines so far
         self.culprit: Footprint | None = None  # of the latest search that found one
         self.worst = _REPLAY
+        self.recent = 0  # the kinds of at least the last LONGEST_REACH lines
         self.budget = 0
         self.visited: dict[int, int] = {}
 
@@ -73,8 +74,12 @@ class _Sweeper:
         self.block = block
         self.done = done = []
         ahead = lines[:] if fills else lines  # searches round a loop must still find the block whole
+        stretch = -1  # anything can come before the block
         for index in range(len(ahead)):
             line = ahead[index]
+            if index % hazards.LONGEST_REACH == 0:
+                self.recent = stretch
+                stretch = 0
             if only_start and index > hazards.LONGEST_REACH:
                 done.append(line)
                 continue
@@ -86,6 +91,8 @@ class _Sweeper:
                 self._cure(line, missing)
                 missing = self._missing(line)
             done.append(line)
+            stretch |= line.kinds
+            self.recent |= line.kinds
         self.code.lines[block.index] = done
 
     def _pull_filler(self, lines: list[Footprint], index: int) -> bool:
@@ -116,7 +123,7 @@ class _Sweeper:
             culprit = self.culprit
             self.worst = _REPLAY
         for rule in self.rules:
-            if rule.second & kinds:
+            if rule.second & kinds and (rule.first & self.recent or rule.counts):
                 self.budget = _SEARCH_LIMIT
                 missing = self._search(rule, line, self.block, self.done, 0, 0)
                 if self.budget != _SEARCH_LIMIT and self.visited:
@@ -248,7 +255,11 @@ class _Sweeper:
 
 
 def _written_sources(first: Footprint, second: Inst) -> int:
-    return sum([1 << index for index in range(len(second.src)) if first.vector_writes & source_bits(second, index)])
+    sources = 0
+    for index in range(len(second.src)):
+        if first.vector_writes & source_bits(second, index):
+            sources |= 1 << index
+    return sources
 
 
 def _bears_on(relation: int, first: Footprint, second: Footprint) -> bool:
@@ -277,6 +288,6 @@ def _bears_on(relation: int, first: Footprint, second: Footprint) -> bool:
         return False
     last = len(second.inst.src) - 1
     if relation == hazards.READS_FACTOR or relation == hazards.BREAKS_CHAIN:
-        return any(result & source_bits(second.inst, index) for index in range(last))
+        return _written_sources(first, second.inst) & (1 << last) - 1 != 0
     addend = source_bits(second.inst, last)
     return result == addend if relation == hazards.READS_SAME_C else result != addend and result & addend != 0

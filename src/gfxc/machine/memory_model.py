@@ -42,6 +42,8 @@ from gfxc.target.processors import Target
 Step = tuple[Op, int, int]
 
 WAIT: Final = Op(4095, "p_wait", PSEUDO, SIDE_EFFECTS, [], [])  # imm: a set of target.counters' events
+MARK: Final = Op(4092, "p_mark", PSEUDO, SIDE_EFFECTS, [], [])  # closes a group of ASYNC loads
+WAIT_MARK: Final = Op(4091, "p_wait_mark", PSEUDO, SIDE_EFFECTS, [], [])  # imm: how many groups may stay unfinished
 
 # In Inst.bits of a scalar load: nothing stores to this memory while the kernel runs, as with its arguments.
 # Without it, stores and fences wait for the load, which they could otherwise overtake.
@@ -49,6 +51,8 @@ WAIT: Final = Op(4095, "p_wait", PSEUDO, SIDE_EFFECTS, [], [])  # imm: a set of 
 INVARIANT: Final = 1 << 24
 # In Inst.bits of a flat access: its address is known to be a global one, so it need not be awaited as an LDS access.
 GLOBAL_ONLY: Final = 1 << 25
+# In Inst.bits of a load into LDS: accesses to LDS and a workgroup's fences leave it to WAIT_MARK.
+ASYNC: Final = 1 << 26
 
 # Kinds of access
 PLAIN_LOAD: Final = 0  # atomic loads and stores too

@@ -7,13 +7,14 @@ from typing import Final
 from gfxc.machine.convention import RETURN_ADDRESS
 from gfxc.machine.footprint import VCC_BITS, Code, Finding, Footprint, Worklist, source_bits
 from gfxc.machine.inst import GDS, TO_LDS, CodeBlock, Inst
-from gfxc.machine.memory_model import GLOBAL_ONLY, INVARIANT, WAIT
+from gfxc.machine.memory_model import ASYNC, GLOBAL_ONLY, INVARIANT, MARK, WAIT, WAIT_MARK
 from gfxc.machine.waits_encoding import NO_WAIT, lower_count, read_wait, wait_insts
-from gfxc.machine.waits_pending import UNORDERED, Pending, PendingSet
+from gfxc.machine.waits_pending import KEY_SHIFT, UNORDERED, Pending, PendingSet
 from gfxc.target import counters, hazards, isa
 from gfxc.target import op as ops
 from gfxc.target.counters import (
     ALL_EVENTS,
+    ASYNC_DMA,
     COUNTERS,
     EXP,
     FLAT_ACCESS,
@@ -29,11 +30,11 @@ from gfxc.target.counters import (
     VMEM_STORE,
     VS,
 )
-from gfxc.target.registers import VCC
+from gfxc.target.registers import SCC, VCC
 
 _STORES: Final = VMEM_STORE | SCRATCH_STORE
 _VMEM: Final = VMEM_LOAD | INVALIDATE | _STORES
-_EXTRAS: Final = LDS_DMA | FLAT_ACCESS | MUTABLE_SCALAR_LOAD
+_EXTRAS: Final = LDS_DMA | ASYNC_DMA | FLAT_ACCESS | MUTABLE_SCALAR_LOAD
 _MEMORY: Final = hazards.SMEM | hazards.VECTOR_MEMORY
 _NOT_PLAIN: Final = _MEMORY | hazards.STAYS
 _INVALIDATES: Final = ("buffer_wbinvl1", "buffer_gl")
@@ -149,8 +150,14 @@ class _Walker:
     def _absorb(self, line: Footprint) -> bool:
         """Takes over a wait that is in the code already, if this is one."""
         inst = line.inst
-        if inst.op is WAIT:
-            self._wait_for_events(inst.imm, line, "")
+        if inst.op.unit == ops.PSEUDO:
+            if inst.op is WAIT:
+                self._wait_for_events(inst.imm, line, "")
+            elif inst.op is MARK:
+                self.pending.mark()
+            else:
+                assert inst.op is WAIT_MARK
+                self._wait_for([entry for entry in self.pending.entries if entry.is_older_than(inst.imm)], line, "")
             return True
         if not line.kinds & hazards.WAITCNT:
             return False
@@ -219,6 +226,7 @@ class _Walker:
             elif self.loads_write_in_order and (self.checking or line.kinds & hazards.VMEM):
                 queue = _VMEM
         awaited = []
+        unexplained = read | written
         for entry in pending.entries:
             if (
                 entry.scalars & scalars
@@ -226,6 +234,10 @@ class _Walker:
                 or (written and (queue == UNORDERED or entry.queue != queue) and entry.vectors & written)
             ):
                 awaited.append(entry)
+                if not (scalars or pending.share_vectors):
+                    unexplained &= ~entry.vectors
+                    if not unexplained:
+                        break
         if awaited:
             verb = "read" if read or line.scalar_reads & scalars else "overwritten"
             self._wait_for(awaited, line, f"a register is {verb} while a memory operation on it may be unfinished")
@@ -276,7 +288,7 @@ class _Walker:
         if op.unit == ops.SMEM:
             return events | (MUTABLE_SCALAR_LOAD if op.flags & ops.LOADS and not inst.bits & INVARIANT else 0)
         if events & VMEM_LOAD and (inst.bits & TO_LDS or op.flags & ops.READS_M0):
-            return events | LDS_DMA
+            return events | (ASYNC_DMA if inst.bits & ASYNC else LDS_DMA)
         return events
 
     def _issue(self, line: Footprint) -> None:
@@ -309,12 +321,12 @@ class _Walker:
                 entry.key = -(entry.key << 12 | inst.op.id)
             else:
                 entry.vectors = source_bits(inst, last)
-                entry.key |= (inst.src[last] << 6 | inst.src_dwords(last, 2)) << 16
+                entry.key |= (inst.src[last] << 6 | inst.src_dwords(last, 2)) << KEY_SHIFT
         elif line.scalar_writes or line.vector_writes:
             entry.scalars = line.scalar_writes
             entry.vectors = line.vector_writes
-            if inst.dst:
-                entry.key |= (inst.dst[0] << 6 | inst.dst_dwords(0, 2)) << 16
+            result = inst.dst[0] << 6 | inst.dst_dwords(0, 2) if inst.dst else SCC << 6
+            entry.key |= result << KEY_SHIFT
         return entry
 
     def _follow_vccz(self, line: Footprint) -> None:

@@ -52,7 +52,7 @@ def wait_insts(target: Target, counts: list[int]) -> list[Inst]:
     if target.has("split_counters"):
         return _split_waits(counts)
     insts = []
-    if min(counts[VM], counts[EXP], counts[LGKM]) != NO_WAIT:
+    if counts[VM] != NO_WAIT or counts[EXP] != NO_WAIT or counts[LGKM] != NO_WAIT:
         vm, exp, lgkm = waitcnt_limits(target)
         imm = pack_waitcnt(target, min(counts[VM], vm), min(counts[EXP], exp), min(counts[LGKM], lgkm))
         insts.append(Inst(isa.op("s_waitcnt"), [], [], imm))

@@ -26,22 +26,23 @@ SCALAR_ACCESS: Final = 1 << 6
 MESSAGE: Final = 1 << 7
 STORE_DATA: Final = 1 << 8  # a store has yet to read its data registers
 GDS_DATA: Final = 1 << 9
-# These three come on top of one of the above. `op_events` leaves them out, since no counter tells them apart.
+# These four come on top of one of the above. `op_events` leaves them out, since no counter tells them apart.
 LDS_DMA: Final = 1 << 10  # a load into LDS
 FLAT_ACCESS: Final = 1 << 11
 MUTABLE_SCALAR_LOAD: Final = 1 << 12  # of memory that may be stored to later
-ALL_EVENTS: Final = (1 << 13) - 1
+ASYNC_DMA: Final = 1 << 13  # a load into LDS that the program awaits by marks
+ALL_EVENTS: Final = (1 << 14) - 1
 
 # By generation from gfx6: the largest count of VM, EXP, LGKM, VS and KM; 0 where there is no such counter.
-_LIMITS: Final = (
-    (15, 7, 15, 0, 0),
-    (15, 7, 15, 0, 0),
-    (15, 7, 15, 0, 0),
-    (63, 7, 15, 0, 0),
-    (63, 7, 63, 63, 0),
-    (63, 7, 63, 63, 0),
-    (63, 7, 63, 63, 31),
-)
+_LIMITS: Final = [
+    [15, 7, 15, 0, 0],
+    [15, 7, 15, 0, 0],
+    [15, 7, 15, 0, 0],
+    [63, 7, 15, 0, 0],
+    [63, 7, 63, 63, 0],
+    [63, 7, 63, 63, 0],
+    [63, 7, 63, 63, 31],
+]
 
 # The cache operations that are counted.
 _CACHE_EVENTS: Final = {
@@ -73,8 +74,7 @@ DELAY_SALU: Final = 8  # plus 1 to 3 cycles
 
 def counter_limit(target: Target, counter: int) -> int:
     """The count that means "do not wait"; 0 if the target has no such counter."""
-    limits = _LIMITS[target.generation - 6]
-    return list(limits)[counter]
+    return _LIMITS[target.generation - 6][counter]
 
 
 def counter_events(target: Target, counter: int) -> int:
