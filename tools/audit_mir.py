@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from gfxc.binary.printer import inst_text
 from gfxc.check.functions import Function
-from gfxc.machine.inst import Inst
+from gfxc.machine.inst import UNUSED_PRESERVE, Inst
 from gfxc.target import isa
 from gfxc.target import op as ops
 from gfxc.target.constants import is_inline
@@ -110,7 +110,7 @@ def _guess(opcode: str, inst: Inst, target: Target) -> _Spelling:
     if op.unit not in (ops.VALU, ops.MATRIX) and max(inst.dst + inst.src, default=0) >= AGPR0:
         forms.insert(0, form + "_agpr")
     if op.unit == ops.VALU and target.generation >= 9 and re.search("(fma|mad|fixup)_[fiu]16$", op.name):
-        forms[:0] = [f"_gfx9{form}", f"_gfx9{form}_e64", "_gfx9_e64"]
+        forms[:0] = ["_gfx9_t16_e64"] * target.has("true16") + [f"_gfx9{form}", "_gfx9_e64"]
     if op.unit == ops.VALU and target.generation in (9, 10) and isa.takes_op_sel(target, op):
         forms.insert(0, "_opsel_e64")
     if op.unit == ops.MATRIX:
@@ -154,6 +154,8 @@ def _line(inst: Inst, opcode: str, operands: list[str], target: Target) -> str:
     if isa.encoding(target, inst.op).format == ops.SOPK and not re.search("CMPK.*U32|GETREG", name):
         sources[-1] = str((int(sources[-1]) & 0xFFFF ^ 0x8000) - 0x8000)
     text = f"{name} {', '.join(sources + spelling.implicit)}"
+    if inst.sdwa is not None and inst.sdwa.unused == UNUSED_PRESERVE and not inst.op.flags & ops.COMPARE:
+        text += f", implicit {operands[0]}(tied-def 0)"
     if inst.op.unit == ops.FLAT and not target.has("global"):
         # Code does not show that a flat access is a global one. Here most are, and their waits count on it.
         accesses = ["load"] * bool(inst.op.flags & ops.LOADS) + ["store"] * bool(inst.op.flags & ops.STORES)

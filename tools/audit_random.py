@@ -7,7 +7,7 @@ from random import Random
 from gfxc.binary.encode import encode_inst
 from gfxc.check.functions import Function
 from gfxc.errors import Error
-from gfxc.machine.inst import DWORD, WORD_1, CodeBlock, Dpp, Inst, Sdwa, link_blocks
+from gfxc.machine.inst import DWORD, UNUSED_PAD, UNUSED_PRESERVE, WORD_1, CodeBlock, Dpp, Inst, Sdwa, link_blocks
 from gfxc.machine.memory_model import GLOBAL_ONLY, INVARIANT
 from gfxc.target import isa
 from gfxc.target import op as ops
@@ -114,4 +114,4 @@ def _fit(inst: Inst, target: Target, random: Random) -> None:
         if random.random() < 0.5:
             inst.dpp = Dpp(0x101)
         else:
-            inst.sdwa = Sdwa(DWORD, DWORD, WORD_1)
+            inst.sdwa = Sdwa(DWORD, DWORD, WORD_1, random.choice([UNUSED_PAD, UNUSED_PRESERVE]))

@@ -3,6 +3,7 @@
     python tools/audit_waits.py FILE... [--mcpu CPU]... [--mattr F]
 
 A FILE is a code object, or IR for gfxc to compile: for each --mcpu, else for those that its first line names.
+What `gfxc check` finds is listed too.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from audit_random import random_function
 
 import gfxc
 from gfxc.check.functions import read_functions
+from gfxc.check.report import report
 from gfxc.machine.finish import finish
 from gfxc.target.processors import Target
 
@@ -27,7 +29,8 @@ def audit(path: Path, cpu: str | None, mattr: str) -> list[str]:
         if path.suffix == ".ll":
             code = gfxc.compile(content, mcpu=cpu, mattr=mattr, file=str(path))
             content, wave_size = code.obj, code.target.wave_size
-        found = additions(read_functions(content, str(path), wave_size))
+        functions = read_functions(content, str(path), wave_size)
+        found = [*additions(functions), *report(functions)]
     except (gfxc.Error, NotAudited) as error:
         return [f"not audited: {error}"]
     return [str(each) for each in found]
@@ -57,18 +60,18 @@ def main() -> int:
     parser.add_argument("--mattr", default="")
     parser.add_argument("--random", type=int, default=0, metavar="N", help="also N random functions for each --mcpu")
     arguments = parser.parse_args()
-    cases = [(path, cpu) for path in arguments.files for cpu in processors(path, arguments.mcpu)]
-    cases += [(Path("random"), cpu) for cpu in arguments.mcpu if arguments.random]
+    cases: list[tuple[Path | None, str | None]] = [(None, cpu) for cpu in arguments.mcpu if arguments.random]
+    cases += [(path, cpu) for path in arguments.files for cpu in processors(path, arguments.mcpu)]
     clean = 0
-    for number, (path, cpu) in enumerate(cases):
-        if arguments.random and cpu and number >= len(cases) - len(arguments.mcpu):
-            target = Target(cpu, 64 if "+wavefrontsize64" in arguments.mattr else 0)
+    for path, cpu in cases:
+        if path is None:
+            target = Target(str(cpu), 64 if "+wavefrontsize64" in arguments.mattr else 0)
             complaints = audit_random(target, range(arguments.random))
         else:
             complaints = audit(path, cpu, arguments.mattr)
         clean += not complaints
         for complaint in complaints:
-            print(f"{path} {cpu or ''}: {complaint}", flush=True)
+            print(f"{path or 'random'} {cpu or ''}: {complaint}", flush=True)
     print(f"{clean}/{len(cases)} with nothing added")
     return 0 if clean == len(cases) else 1
 

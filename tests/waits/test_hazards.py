@@ -41,6 +41,8 @@ CASES = {
     "transcendental": ("gfx942", "v_exp_f32 v1, v0; +s_nop 0; v_add_f32 v2, v1, v1"),
     "two transcendentals": ("gfx942", "v_exp_f32 v1, v0; v_log_f32 v2, v1"),
     "partial result": ("gfx942", "v_mov_b32_sdwa v1, v0 dst_sel:WORD_1; +s_nop 0; v_mov_b32 v2, v1"),
+    "a preserved half is read": (
+        "gfx942", "v_exp_f32 v1, v0; +s_nop 0; v_mov_b32_sdwa v1, v0 dst_sel:WORD_1 dst_unused:UNUSED_PRESERVE"),
     "SGPR to VALU": ("gfx942", "v_cmp_eq_u32 vcc, 0, v0; +s_nop 1; v_cndmask_b32 v0, v1, v2, vcc"),
     "VGPR to a lane read": ("gfx942", f"v_mov_b32 v0, 0; +s_nop 0; {LANE}"),
     "EXEC to a lane read": ("gfx942", f"v_cmpx_eq_u32 vcc, 0, v1; +s_nop 3; {LANE}"),

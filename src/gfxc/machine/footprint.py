@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from gfxc.machine.inst import DWORD, GDS, TO_LDS, CodeBlock, Inst
+from gfxc.machine.inst import DWORD, GDS, TO_LDS, UNUSED_PRESERVE, CodeBlock, Inst
 from gfxc.target import counters, hazards, isa
 from gfxc.target import op as ops
 from gfxc.target.processors import Target
@@ -183,6 +183,8 @@ class Code:
         elif sdwa is not None:
             if sdwa.dst != DWORD:
                 line.kinds |= hazards.PARTIAL_RESULT
+                if sdwa.unused == UNUSED_PRESERVE:
+                    line.vector_reads |= line.vector_writes
         elif inst.op.flags & ops.PACKED:
             if inst.op_sel_hi & 1:
                 line.kinds |= hazards.PACKED_RESULT
