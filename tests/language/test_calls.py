@@ -8,6 +8,7 @@ from language_support import LANES, computed, kernel, linked, results
 from support import needs_llvm
 
 import gfxc
+from gfxc.target.processors import Target
 
 # Each callee with a call of it, and what that gives.
 CALLS = {
@@ -92,7 +93,9 @@ CALLS = {
         %t = add i32 %s, %e
         %r = add i32 %t, %f
         ret i32 %r }""",
-        "%r = call i32 @pass_scalars(i32 %x)",
+        """%u = insertelement <20 x i32> zeroinitializer, i32 100, i32 5
+        %v = insertelement <20 x i32> %u, i32 1000, i32 19
+        %r = call i32 @scalars(i32 inreg 3, i32 %x, <20 x i32> inreg %v)""",
         LANES * 3 + 1100,
     ),
     "inputs": (
@@ -173,23 +176,12 @@ end:
   ret i32 %r
 }
 """
-# llc's kernels overwrite their scratch descriptor with inreg arguments, so a function passes them.
-HELPERS = (
-    TARGETS_OF_POINTERS
-    + """define internal i32 @pass_scalars(i32 %x) noinline {
-  %u = insertelement <20 x i32> zeroinitializer, i32 100, i32 5
-  %v = insertelement <20 x i32> %u, i32 1000, i32 19
-  %r = call i32 @scalars(i32 inreg 3, i32 %x, <20 x i32> inreg %v)
-  ret i32 %r
-}
-"""
-)
 CALLEES = "\n".join(callee for callee, _, _ in CALLS.values())
-CALLERS = HELPERS + "".join(kernel(call, f"call_{name}") for name, (_, call, _) in CALLS.items())
+CALLERS = TARGETS_OF_POINTERS + "".join(kernel(call, f"call_{name}") for name, (_, call, _) in CALLS.items())
 DECLARATIONS = "".join(re.sub(r"define(.*?\)) \{\n.*", r"declare\1\n", each[0], flags=re.S) for each in CALLS.values())
 
 
-def assert_all_right(code, names=CALLS):
+def assert_all_right(code, names):
     assert {name: results(code, f"call_{name}") for name in names} == {name: list(CALLS[name][2]) for name in names}
 
 
@@ -197,7 +189,7 @@ def assert_all_right(code, names=CALLS):
 @pytest.mark.parametrize("cpu", GENERATIONS)
 def test_calls_within_a_module(cpu, opt_level):
     names = [name for name in CALLS if cpu != "gfx600" or name != "variadic"]  # a va_list is a flat pointer
-    text = HELPERS + "".join(CALLS[name][0] + kernel(CALLS[name][1], f"call_{name}") for name in names)
+    text = TARGETS_OF_POINTERS + "".join(CALLS[name][0] + kernel(CALLS[name][1], f"call_{name}") for name in names)
     assert_all_right(gfxc.compile(text, mcpu=cpu, opt_level=opt_level, check=True), names)
 
 
@@ -208,7 +200,10 @@ def test_calls_to_and_from_llc(cpu, we_call, tmp_path):
     # llc gives a kernel only as many registers as some function of its own module takes.
     roomy = 'define void @roomy() {\ncall void asm sideeffect "", "~{v63},~{s95}"()\nret void\n}\n'
     halves = [DECLARATIONS + CALLERS + roomy, CALLEES]
-    assert_all_right(linked(tmp_path, cpu, *(halves if we_call else halves[::-1])))
+    # Where s[0:3] hold the scratch descriptor, llc 22's callers put inreg arguments there, but its callees do not look.
+    is_at_odds = not we_call and Target(cpu).has("scratch_descriptor")
+    names = [name for name in CALLS if name != "scalars" or not is_at_odds]
+    assert_all_right(linked(tmp_path, cpu, *(halves if we_call else halves[::-1])), names)
 
 
 @pytest.mark.parametrize("cpu", GENERATIONS)

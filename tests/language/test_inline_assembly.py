@@ -46,7 +46,8 @@ CASES = {
     ),
     "named registers": (
         """%v = insertelement <2 x i32> <i32 6, i32 0>, i32 %x, i32 1
-        %r = call i32 asm "v_xor_b32 v9, v4, v5\nv_or_b32 v9, s21, v9", "={v9},{v[4:5]},{s21}"(<2 x i32> %v, i32 128)""",
+        %r = call i32 asm "v_xor_b32 v9, v4, v5\nv_or_b32 v9, s21, v9",
+          "={v9},{v[4:5]},{s21}"(<2 x i32> %v, i32 128)""",
         LANES ^ 6 | 128,
     ),
     "m0 and the stack pointer": (
@@ -132,9 +133,8 @@ def test_a_function_restores_what_its_caller_counts_on(cpu, spoiler):
 
 def test_accumulators_that_a_callee_must_keep_are_saved():
     code = instructions(f"define void @f() {{\n{spoiling('a', 31, 33)}\nret void\n}}", "gfx942")
-    assert [line.split(",")[1 if "store" in line else 0].split()[-1] for line in code if "scratch" in line] == [
-        "a32"
-    ] * 2
+    saves = [line for line in code if "scratch" in line]
+    assert saves == ["scratch_store_dword off, a32, s32", "scratch_load_dword a32, off, s32"]
 
 
 def test_operands_cost_no_copies():
@@ -150,6 +150,11 @@ def test_hazards_hold_across_statements():
     %r = call i32 asm "v_readlane_b32 $0, $1, $2", "=s,v,s"(i32 %a, i32 %s)
     ret i32 %r }"""
     assert "s_nop 3" in gfxc.compile(text, mcpu="gfx900").asm
+
+
+def test_words_are_decoded_and_alignment_is_passed_over():
+    text = 'define void @f() {\ncall void asm sideeffect ".p2align 4\n.long 0x7e0002ff\n.long 1000", ""()\nret void\n}'
+    assert instructions(text, "gfx900") == ["v_mov_b32_e32 v0, 0x3e8"]
 
 
 def test_only_pure_statements_are_dropped():

@@ -29,7 +29,7 @@ _VISIBILITIES: Final = {".hidden": s.HIDDEN, ".protected": s.PROTECTED}
 _SYMBOL_TYPES: Final = ["notype", "object", "function"]  # by ELF's number
 _SECTION_FLAGS: Final = {"a": s.ALLOC, "w": s.WRITE, "x": s.EXECUTE, "M": 0, "S": 0, "G": 0, "R": 0}
 # Debugging information is left out, like other things that do not change the code.
-_IGNORED: Final = (".ident", ".file", ".loc", ".addrsig", ".addrsig_sym")
+_IGNORED: Final = (".ident", ".file", ".loc", ".addrsig", ".addrsig_sym", ".no_dead_strip")
 _MOST_PASSES: Final = 64
 _NEXT_FREE_VGPR: Final = ".amdgcn.next_free_vgpr"
 _NEXT_FREE_SGPR: Final = ".amdgcn.next_free_sgpr"
@@ -95,6 +95,7 @@ class _Assembler:
                 ([".type"], self._type),
                 ([".size"], self._size),
                 ([".comm"], self._common),
+                ([".amdgpu_lds"], self._lds),
                 ([".amdgcn_target", ".amd_amdgpu_isa"], self._target),
                 ([".amdhsa_code_object_version"], self._version),
                 ([".amdhsa_kernel"], self._kernel),
@@ -158,20 +159,22 @@ class _Assembler:
                         values[name] = Value(end)
 
     def _section(self, directive: str) -> None:
-        name = self._section_name() if directive == ".section" else directive
+        name = self._loose_name() if directive == ".section" else directive
         self.is_skipping = name.startswith(".debug")
         if self.is_skipping:
             self.tokens.skip_rest()
             return
-        flags, is_empty = self._section_attributes(name)
-        if name.startswith(s.RESERVED_NAMES) and (flags or not name.startswith((".AMDGPU.", ".note.", ".comment"))):
+        flags, type = self._section_attributes(name)
+        is_allowed = type >= s.INIT_ARRAY or (not flags and name.startswith((".AMDGPU.", ".note.", ".comment")))
+        if name.startswith(s.RESERVED_NAMES) and not is_allowed:
             raise Error(f"the section's name {name!r} is reserved")
         is_new = name not in self.output.layout.sections
         self.output.enter(name, flags)
-        if is_new and is_empty:
-            self.output.section.type = s.NOBITS
+        if is_new and type != s.PROGBITS:
+            self.output.section.type = type
 
-    def _section_name(self) -> str:
+    def _loose_name(self) -> str:
+        """That of a section or a kernel, which may hold any sign but a space or a comma without quotes."""
         tokens = self.tokens
         if is_string(tokens.peek()):
             return tokens.name()
@@ -180,21 +183,21 @@ class _Assembler:
             name += tokens.take()
         return name
 
-    def _section_attributes(self, name: str) -> tuple[int, bool]:
-        """Its flags, and whether it takes no room in the file."""
+    def _section_attributes(self, name: str) -> tuple[int, int]:
+        """Its flags and its type."""
         tokens = self.tokens
         standard = "." + name[1:].partition(".")[0]
         letters = {".text": "ax", ".rodata": "a", ".data": "aw", ".bss": "aw"}.get(standard, "")
-        is_empty = standard == ".bss"
+        type = s.NOBITS if standard == ".bss" else s.PROGBITS
         if tokens.accept(","):
             letters = tokens.string().decode(errors="replace")
             if not set(letters) <= _SECTION_FLAGS.keys():
                 raise Error(f"the section flags {letters!r} are not supported")
             if tokens.accept(","):
                 tokens.expect("@")
-                is_empty = tokens.choice(["progbits", "nobits"]) == 1
+                type = list(s.TYPE_NAMES)[tokens.choice(list(s.TYPE_NAMES.values()))]
                 tokens.skip_rest()  # merging and groups, which only save space
-        return sum({_SECTION_FLAGS[letter] for letter in letters}), is_empty
+        return sum({_SECTION_FLAGS[letter] for letter in letters}), type
 
     def _bytes(self, size: int) -> bytes:
         number = self.symbols.number(-(1 << 8 * size - 1), (1 << 8 * size) - 1, "the value")
@@ -270,10 +273,17 @@ class _Assembler:
         symbol.binding = s.LOCAL if symbol.name in output.local else s.WEAK
         before = output.section.name
         output.enter(".bss", 0)
-        output.align(self._alignment() if tokens.accept(",") else 1, None)
+        output.align(1 << self.symbols.number(0, 24, "the alignment") if tokens.accept(",") else 1, None)
         self.symbols.add_label(symbol.name, tokens.offsets[0])
         output.add(b"\0", symbol.size)
         output.enter(before, 0)
+
+    def _lds(self, directive: str) -> None:
+        symbol = self.output.symbol(self.tokens.name())
+        self.tokens.expect(",")
+        symbol.type, symbol.unplaced = s.OBJECT, s.IN_LDS
+        symbol.size = self.symbols.number(0, self.target.lds_size, "the size")
+        symbol.value = self._alignment() if self.tokens.accept(",") else 4
 
     def _target(self, directive: str) -> None:
         named = self.tokens.string().decode(errors="replace")
@@ -292,7 +302,7 @@ class _Assembler:
 
     def _kernel(self, directive: str) -> None:
         offset = self.tokens.offset
-        name = self.tokens.name()
+        name = self._loose_name()
         self._need_hsa(directive)
         self.output.add_kernel(name, KernelBlock(self.symbols, offset))
 

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from gfxc.binary.assemble_expressions import Expression, Symbols, shown_name
 from gfxc.binary.assemble_inst import InstReader
 from gfxc.binary.assemble_operands import read_operand
 from gfxc.binary.assemble_tokens import Tokens
+from gfxc.binary.decode import decode
 from gfxc.errors import Error
 from gfxc.machine.inst import CodeBlock, Inst, link_blocks
 from gfxc.target.op import BRANCH, ENDS_BLOCK
 from gfxc.target.processors import Target
 from gfxc.target.registers import LITERAL
 
+_ALIGNMENTS: Final = (".p2align", ".balign", ".align")
+
 
 def parse_blocks(text: str, target: Target, file: str = "<inline asm>") -> list[CodeBlock]:
     """Control enters at the first block and leaves by falling out of the last, which may be empty.
 
     Labels are local to the text, and every branch names one. A literal may be a symbol with a suffix, as in
-    `name@rel32@lo+4`. There are no directives.
+    `name@rel32@lo+4`. Words given by `.long` must be whole instructions, and alignment is passed over.
     """
     tokens = Tokens(text, file)
     symbols = Symbols(tokens, target)
@@ -30,6 +35,11 @@ def parse_blocks(text: str, target: Target, file: str = "<inline asm>") -> list[
             if blocks[-1].insts or len(blocks) == 1:
                 blocks.append(CodeBlock(len(blocks)))
             labelled[label] = blocks[-1]
+        if tokens.peek() in _ALIGNMENTS:
+            continue
+        if tokens.peek() == ".long":
+            blocks[-1].insts.extend(_decoded(symbols))
+            continue
         if tokens.peek().startswith("."):
             raise tokens.error(f"the directive {tokens.peek()[:40]} is not supported in inline assembly")
         if not tokens.peek():
@@ -47,6 +57,29 @@ def parse_blocks(text: str, target: Target, file: str = "<inline asm>") -> list[
         _resolve(inst, expression, symbols, labelled)
     link_blocks(blocks)
     return blocks
+
+
+def _decoded(symbols: Symbols) -> list[Inst]:
+    """The instructions of a run of `.long` lines, so that they are checked and waited for like any other."""
+    tokens = symbols.tokens
+    offset = tokens.offset
+    code = b""
+    end = tokens.end
+    while tokens.accept(".long") or tokens.accept(","):
+        code += (symbols.number(-(1 << 31), (1 << 32) - 1, "the value") & 0xFFFFFFFF).to_bytes(4, "little")
+        if tokens.peek() != ",":
+            tokens.expect_end()
+            end = tokens.end
+            tokens.next_statement()
+    tokens.end = end
+    insts: list[Inst] = []
+    while code:
+        inst, size = decode(code, 0, symbols.target)
+        if inst.op.flags & (BRANCH | ENDS_BLOCK):
+            raise tokens.error("a branch in inline assembly must name a label", offset)
+        insts.append(inst)
+        code = code[size:]
+    return insts
 
 
 def _resolve(inst: Inst, expression: Expression, symbols: Symbols, labelled: dict[str, CodeBlock]) -> None:

@@ -315,6 +315,8 @@ class _Decoder:
         inst = Inst(op, [], [], self.field(format.offset, format.offset_width))
         for bit, place in format.flags:
             inst.bits |= bit * self.field(place)
+        if unit == ops.BUFFER and not op.srcs and not self.formats.scope_bits:
+            inst.bits = 0  # llc sets cache bits in gfx90a's buffer_wbl2, where they mean nothing
         if self.formats.offset_range(op)[0] < 0 and inst.imm >> format.offset_width - 1:
             inst.imm -= 1 << format.offset_width
         if op.srcs:

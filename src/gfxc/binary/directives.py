@@ -20,7 +20,7 @@ def section_line(section: Section) -> str:
         return f'\t.section\t{section.name},"aM",@progbits,{section.name.removeprefix(".rodata.cst")}'
     flags = "a" * bool(section.flags & s.ALLOC) + "w" * bool(section.flags & s.WRITE)
     flags += "x" * bool(section.flags & s.EXECUTE)
-    return f'\t.section\t{symbol_text(section.name)},"{flags}",@{"nobits" if section.type == s.NOBITS else "progbits"}'
+    return f'\t.section\t{symbol_text(section.name)},"{flags}",@{s.TYPE_NAMES[section.type]}'
 
 
 def data_lines(content: bytes, start: int, end: int) -> list[str]:

@@ -75,6 +75,10 @@ def _declaration(symbol: ElfSymbol) -> list[str]:
     name = symbol_text(symbol.name)
     words = [_VISIBILITY_NAMES.get(symbol.visibility), _BINDING_NAMES.get(symbol.binding)]
     lines = [f"\t.{word}\t{name}" for word in words if word]
+    if symbol.unplaced == s.COMMON:
+        return [*lines, f"\t.comm\t{name}, {symbol.size}, {max(symbol.value.bit_length() - 1, 0)}"]
+    if symbol.unplaced == s.IN_LDS:
+        return [*lines, f"\t.amdgpu_lds\t{name}, {symbol.size}, {symbol.value}"]
     if symbol.type in _TYPE_NAMES:
         lines.append(f"\t.type\t{name},@{_TYPE_NAMES[symbol.type]}")
     return [*lines, f"\t.size\t{name}, {symbol.size}"] if symbol.size else lines

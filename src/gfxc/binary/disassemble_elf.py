@@ -18,6 +18,8 @@ from gfxc.machine.inst import ABS64, REL64, Symbol
 _TYPES: Final = {"STT_OBJECT": s.OBJECT, "STT_FUNC": s.FUNCTION}
 _BINDINGS: Final = {"STB_GLOBAL": s.GLOBAL, "STB_WEAK": s.WEAK}
 _VISIBILITIES: Final = {"STV_HIDDEN": s.HIDDEN, "STV_PROTECTED": s.PROTECTED}
+_UNPLACED: Final = {"SHN_UNDEF": 0, "SHN_COMMON": s.COMMON, s.IN_LDS: s.IN_LDS}
+_SECTION_TYPES: Final = {f"SHT_{name.upper()}": type for type, name in s.TYPE_NAMES.items()}
 _LEFT_OUT: Final = (".got", ".relro_padding")  # the linker's own
 
 
@@ -54,7 +56,7 @@ class ObjectFile:
         self.is_linked = elf["e_type"] != "ET_REL"
         headers = list(elf.iter_sections())
         for index, header in enumerate(headers):
-            if header["sh_type"] in ("SHT_PROGBITS", "SHT_NOBITS") and header.name not in _LEFT_OUT:
+            if header["sh_type"] in _SECTION_TYPES and header.name not in _LEFT_OUT:
                 if header["sh_flags"] & s.ALLOC or header.name == ".AMDGPU.config":
                     self._read_section(index, header)
         for kind in ("SHT_SYMTAB", "SHT_DYNSYM"):
@@ -68,7 +70,7 @@ class ObjectFile:
 
     def _read_section(self, index: int, header: Any) -> None:
         is_empty = header["sh_type"] == "SHT_NOBITS"
-        section = Section(header.name, s.NOBITS if is_empty else s.PROGBITS, header["sh_flags"])
+        section = Section(header.name, _SECTION_TYPES[header["sh_type"]], header["sh_flags"])
         section.index, section.address, section.align = (
             index,
             header["sh_addr"] * self.is_linked,
@@ -85,12 +87,13 @@ class ObjectFile:
         section = self._by_index.get(entry["st_shndx"])
         if not entry.name or entry["st_info"]["type"] == "STT_SECTION":
             return
-        if section is None and entry["st_shndx"] != "SHN_UNDEF":
+        if section is None and entry["st_shndx"] not in _UNPLACED:
             return
         value = entry["st_value"] - (section.address if section else 0)
         symbol = ElfSymbol(
             entry.name, _TYPES.get(entry["st_info"]["type"], s.NO_TYPE), section, value, entry["st_size"]
         )
+        symbol.unplaced = _UNPLACED.get(entry["st_shndx"], 0)
         symbol.binding = _BINDINGS.get(entry["st_info"]["bind"], s.LOCAL)
         symbol.visibility = _VISIBILITIES.get(entry["st_other"]["visibility"], s.DEFAULT)
         if symbol.binding != s.LOCAL or symbol.name not in self.symbols:  # linked files may repeat local names

@@ -44,7 +44,7 @@ def add_string(table: Section, text: str) -> int:
 
 def symbol_entry(symbol: ElfSymbol, name_offset: int) -> bytes:
     section = symbol.section
-    index = 0 if section is None else section.index
+    index = symbol.unplaced if section is None else section.index
     info = symbol.binding << 4 | symbol.type
     return _SYMBOL.pack(name_offset, info, symbol.visibility, index, symbol.address, symbol.size)
 

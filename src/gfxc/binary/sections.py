@@ -22,7 +22,14 @@ NOTE: Final = 7
 NOBITS: Final = 8
 REL: Final = 9
 DYNSYM: Final = 11
+INIT_ARRAY: Final = 14
+FINI_ARRAY: Final = 15
 GNU_HASH: Final = 0x6FFFFFF6
+TYPE_NAMES: Final = {PROGBITS: "progbits", NOBITS: "nobits", INIT_ARRAY: "init_array", FINI_ARRAY: "fini_array"}
+
+# Section numbers of symbols that a linker is to place
+IN_LDS: Final = 0xFF00
+COMMON: Final = 0xFFF2
 
 # Section flags
 WRITE: Final = 1
@@ -51,8 +58,8 @@ _STANDARD: Final = {
     ".bss": ALLOC | WRITE,
 }  # fmt: skip
 RESERVED_NAMES: Final = (
-    ".AMDGPU.", ".comment", ".dyn", ".gnu.", ".got", ".hash", ".note", ".rel", ".shstrtab", ".strtab", ".symtab",
-    ".tbss", ".tdata", ".init", ".fini", ".preinit",
+    ".AMDGPU.config", ".comment", ".dyn", ".gnu.", ".got", ".hash", ".note", ".rel", ".shstrtab", ".strtab",
+    ".symtab", ".tbss", ".tdata", ".init", ".fini", ".preinit",
 )  # fmt: skip
 _MOST_SECTIONS: Final = 30000  # each may have relocations too, and ELF's plain section numbers end at 0xff00
 
@@ -106,11 +113,12 @@ class ElfSymbol:
         self.binding = LOCAL
         self.visibility = DEFAULT
         self.is_listed = True  # private symbols stay out of the symbol table
+        self.unplaced = 0  # IN_LDS or COMMON; then `value` is its alignment
         self.index = 0  # in the table that relocations refer to
 
     @property
     def address(self) -> int:
-        return 0 if self.section is None else self.section.address + self.value
+        return self.value + (0 if self.section is None else self.section.address)
 
 
 class Layout:

@@ -42,6 +42,11 @@ BUFFER_STRIDED: Final = 9
 _POINTER_BITS: Final = {2: 32, 3: 32, 5: 32, 6: 32, 7: 160, 8: 128, 9: 192}
 
 
+def memory_space(space: int) -> int:
+    """Address spaces that have no meaning of their own are global memory."""
+    return GLOBAL if space > BUFFER_STRIDED else space
+
+
 def is_fat(space: int) -> bool:
     """Whether a pointer is an offset, for BUFFER_STRIDED an index, and a buffer resource, from its low bits up."""
     return space == BUFFER_POINTER or space == BUFFER_STRIDED

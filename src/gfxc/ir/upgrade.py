@@ -110,7 +110,7 @@ class IntrinsicCalls:
                 return _atomic(_ATOMICS[old], call, instructions)
             if old in _HALF_CONVERSIONS:
                 return _half_conversion(old == "convert.to.fp16", call, instructions)
-            if old in _RENAMED:
+            if old in _RENAMED and not name.startswith("experimental.vector.extract.last"):
                 name = _RENAMED[old] + name[len(old) :]
             count = len(call.args)
             _upgrade_arguments(name, call)

@@ -290,6 +290,7 @@ def implicit_arguments(cx: Context) -> Pointer:
 def cast_space(cx: Context, pointer: list[Temp], source: int, result: int, may_be_null: bool) -> list[Temp]:
     """In LDS and scratch the null pointer is -1."""
     b = cx.b
+    source, result = types.memory_space(source), types.memory_space(result)
     if source in _APERTURE_OFFSETS and result == types.FLAT:
         flat = [pointer[0], aperture(cx, source)]
         return select(b, compare(b, ir.NE, pointer[0], b.ones), flat, [b.zero, b.zero]) if may_be_null else flat

@@ -19,7 +19,7 @@ from gfxc.target.registers import AGPR0, NONE, VCC, VGPR0
 
 _CODE: Final = re.compile(r"\{[^}]*\}|\^..|\d+|[^|]", re.DOTALL)
 _REFERENCE: Final = re.compile(r"\$(?:(\d+)|\{(\d*)(?::(\w*))?\}|(.?))", re.DOTALL)
-_BANKS: Final = {"s": 0, "r": 0, "v": VGPR0, "^VA": VGPR0, "a": AGPR0}
+_BANKS: Final = {"s": 0, "r": 0, "v": VGPR0, "X": VGPR0, "^VA": VGPR0, "a": AGPR0}
 _IMMEDIATES: Final = ("i", "n", "X", "I", "J", "A", "B", "C", "^DA", "^DB")
 _ESCAPES: Final = {"$": "$", "(": "{", ")": "}", "|": "|"}
 _FLOAT_SLOTS: Final = {16: ops.F16, 32: ops.F32, 64: ops.F64}

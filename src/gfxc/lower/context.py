@@ -146,7 +146,7 @@ class Context:
         b = self.b
         if symbol in self.lds_addresses:
             return [b.constant(self.lds_addresses[symbol])]
-        space = symbol.type.space
+        space = types.memory_space(symbol.type.space)
         if space != types.FLAT and space != types.GLOBAL and space != types.CONSTANT and space != types.CONSTANT_32BIT:
             raise self.refusal(f"@{symbol.name} is in address space {space}, where it cannot be given an address")
         node = b.pure(SYMBOL, NO_OP, [], self.symbol_numbers.setdefault(symbol, len(self.symbol_numbers)))

@@ -8,7 +8,7 @@ GDS variables have one address in the whole module.
 from __future__ import annotations
 
 from gfxc.ir import opcodes as ir
-from gfxc.ir.types import REGION, align_up
+from gfxc.ir.types import LOCAL, REGION, align_up
 from gfxc.ir.values import GlobalVariable, Module, Value
 from gfxc.lower.survey import Survey
 
@@ -90,13 +90,16 @@ def lay_out_lds(module: Module, surveys: list[Survey]) -> list[LdsLayout]:
     return layouts
 
 
-def common_addresses(layouts: list[LdsLayout]) -> dict[Value, int]:
+def common_addresses(module: Module, layouts: list[LdsLayout]) -> dict[Value, int]:
     """For initializers, which all kernels share. It is -1 for a variable that they place differently."""
     common: dict[Value, int] = {}
     for layout in dict.fromkeys(layouts):
         for variable, address in layout.addresses.items():
             if common.setdefault(variable, address) != address:
                 common[variable] = -1
+    for variable in module.variables:
+        if variable.type.space == LOCAL and variable.op != ir.ALIAS:
+            common.setdefault(variable, 0)  # no code names it, so it has no room
     return common
 
 

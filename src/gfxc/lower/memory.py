@@ -35,7 +35,7 @@ class Place:
     def __init__(self, cx: Context, pointer: Pointer, space: int, align: int) -> None:
         self.cx = cx
         self.pointer = pointer
-        self.space = space
+        self.space = types.memory_space(space)
         self.align = align
         self.unit = SMEM  # until `use_vector_unit`
         self.root = ANYTHING

@@ -23,7 +23,7 @@ def compile_module(module: Module, target: Target, options: Options) -> Program:
     program.assembly = module.assembly if module.assembly.strip() else ""
     surveys = [Survey(each) for each in module.functions if each.body and each.linkage != "available_externally"]
     layouts = lay_out_lds(module, surveys)
-    lower_variables(module, program, common_addresses(layouts))
+    lower_variables(module, program, common_addresses(module, layouts))
     targets = function_targets(module, surveys, target)
     callees: dict[Value, Callee] = {}
     compiled: dict[int, CompiledFunction] = {}

@@ -19,6 +19,7 @@ from gfxc.ir.types import (
     REGION,
     Type,
     int_type,
+    memory_space,
     pointer_type,
     struct_type,
 )
@@ -57,7 +58,7 @@ def atomic_instruction(target: Target, atomic: Value, unit: int, returns: bool) 
 def atomic_unit(target: Target, space: int) -> int:
     if space == LOCAL or space == REGION:
         return ops.DS
-    if space >= BUFFER_POINTER or not target.has("flat"):
+    if memory_space(space) >= BUFFER_POINTER or not target.has("flat"):
         return ops.BUFFER
     return ops.GLOBAL if space != FLAT and target.has("global") else ops.FLAT
 
