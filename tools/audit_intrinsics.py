@@ -21,7 +21,7 @@ NOT_COMPARABLE = r".*async|cluster|.*tbuffer|s\.getpc"
 def peer_code(sample: Sample) -> bytes | None:
     settings = options(sample.target)
     command = ["llc-22", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={settings['mcpu']}", f"-mattr={settings['mattr'] or ''}"]
-    quiet = ["-filetype=obj", "-disable-symbolication"]
+    quiet = ["-filetype=obj", "-disable-symbolication"]  # llc crashes on much that a processor lacks
     done = subprocess.run(command + quiet, input=sample.text().encode(), capture_output=True)
     return done.stdout if done.returncode == 0 and sample.callee[1:].encode() not in done.stdout else None
 
@@ -38,7 +38,7 @@ def difference(sample: Sample) -> str:
     try:
         ours = gfxc.compile(sample.text(), check=True, **options(sample.target)).obj
     except gfxc.Error as error:
-        is_out_of_scope = "graphics" in error.message or "private to LLVM" in error.message
+        is_out_of_scope = re.search("graphics|private to LLVM|gfx1250", error.message)
         return f"only llc compiles it: {error.message}" if not is_out_of_scope and peer_code(sample) else ""
     theirs = peer_code(sample)
     if theirs is None:

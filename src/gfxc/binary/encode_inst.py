@@ -242,7 +242,7 @@ class Encoder:
             addend = inst.src[len(inst.src) - 1]
             if addend >= VGPR0 and (addend >= AGPR0) != in_agprs:
                 raise Error("C and the result must be in the same register file")
-            if op.flags & ops.EARLY_CLOBBER and 0 < abs(addend - inst.dst[0]) < op.dsts[0].dwords:
+            if op.flags & ops.EARLY_CLOBBER and addend >= VGPR0 and 0 < abs(addend - inst.dst[0]) < op.dsts[0].dwords:
                 raise Error("C must be the result's registers or none of them")
             if not self.formats.unified_agprs and (not in_agprs or addend < AGPR0):
                 raise Error("C and the result must be in AGPRs")

@@ -85,7 +85,7 @@ def _lds(site: Site, size: int) -> Locator:
         traffic.record_lds(waves, pieces, size)
         pieces = [waves.active(piece) for piece in pieces]
         for addresses in pieces:
-            if target.has("lds_needs_m0"):
+            if target.has("lds_needs_m0") and inst.src:  # without a source, M0 is the address
                 _refuse(addresses + size > waves.active(m0(waves)), "the LDS access is beyond the limit in M0")
             if alignment > 1:
                 _refuse(addresses % alignment != 0, f"the LDS address is not a multiple of {alignment}")

@@ -11,7 +11,7 @@ from gfxc.ir.opcodes import NOT_ATOMIC, SYSTEM
 from gfxc.ir.values import Call
 from gfxc.lower import layout
 from gfxc.lower.addresses import Operands, buffer_operands
-from gfxc.lower.availability import lacking, require_feature
+from gfxc.lower.availability import lacking, require
 from gfxc.lower.context import Context, Pointer
 from gfxc.lower.divergence import DIVERGENT
 from gfxc.lower.dwords import binary, with_constant
@@ -103,16 +103,20 @@ def store(cx: Context, call: Call) -> list[Temp]:
     return NO_TEMPS
 
 
+def _native(cx: Context, call: Call, unit: int, operation: str, returns: bool) -> Op:
+    type = suffix(call.type) if operation[0] == "f" else f"i{call.type.bits}"
+    op = native_atomic(cx.target, unit, operation, type, returns)
+    if op is None:
+        form = f"on {call.type}" + (" with a result" if returns else "")
+        raise lacking(cx, lambda target: native_atomic(target, unit, operation, type, returns) is not None, form)
+    return op
+
+
 def atomic(cx: Context, call: Call) -> list[Temp]:
     b = cx.b
     name = call.intrinsic.partition(".atomic.")[2]
-    operation = _OPERATIONS.get(name, name)
-    type = suffix(call.type) if name[0] == "f" else f"i{call.type.bits}"
     is_used = cx.survey.is_used[call.id]
-    op = native_atomic(cx.target, BUFFER, operation, type, is_used)
-    if op is None:
-        form = f"on {call.type}" + (" with its result used" if is_used else "")
-        raise lacking(cx, lambda target: native_atomic(target, BUFFER, operation, type, is_used) is not None, form)
+    op = _native(cx, call, BUFFER, _OPERATIONS.get(name, name), is_used)
     operand = cx.get(call.args[0])
     data = operand + cx.get(call.args[1]) if name == "cmpswap" else operand
     place = BufferPlace(cx, call, 2 if name == "cmpswap" else 1)
@@ -160,13 +164,15 @@ def scalar_load(cx: Context, call: Call) -> list[Temp]:
 
 
 def global_atomic(cx: Context, call: Call) -> list[Temp]:
-    """The atomics that only gfx12 has an intrinsic for."""
-    require_feature(cx, "scope_field")
+    """Those that take a pointer and have no atomicrmw: ordered.add.b64, fmin.num and fmax.num."""
     pointer, operand = call.args[0], cx.get(call.args[1])
-    place = Place(cx, cx.pointer(pointer), pointer.type.space, 4 * len(operand)).use_vector_unit()
-    operation = "ordered_add_b64" if call.intrinsic.endswith("b64") else call.intrinsic.split(".")[-2]
-    if place.unit != GLOBAL and place.unit != FLAT or (operation[0] == "f" and call.type is not types.F32):
-        raise cx.refusal(f"no instruction does llvm.{call.intrinsic} on {call.type} in this address space")
+    space = pointer.type.space
+    if pointer.type.bits != 64:
+        raise cx.refusal(f"llvm.{call.intrinsic} cannot reach address space {space}")
+    if call.intrinsic.endswith("b64"):
+        op = require(cx, "global_atomic_ordered_add_b64")
+    else:
+        op = _native(cx, call, FLAT if space == types.FLAT else GLOBAL, call.intrinsic.split(".")[-2], True)
+    place = Place(cx, cx.pointer(pointer), space, 4 * len(operand)).use_vector_unit()
     place.flags = KEEP | ORDERED
-    op = isa.op(f"{'global' if place.unit == GLOBAL else 'flat'}_atomic_{operation}")
     return cx.b.routine.define(place.instruction(op, 0, 4 * len(operand), [operand]), VGPR, len(operand))

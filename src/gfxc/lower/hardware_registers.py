@@ -18,6 +18,7 @@ _NAMED: Final = {
     "m0": (M0, 1), "exec": (EXEC, 2), "exec_lo": (EXEC, 1), "exec_hi": (EXEC + 1, 1),
     "flat_scratch": (FLAT_SCRATCH, 2), "flat_scratch_lo": (FLAT_SCRATCH, 1), "flat_scratch_hi": (FLAT_SCRATCH + 1, 1),
 }  # fmt: skip
+_SCRATCH_BASE: Final = 20  # hardware registers; its high half is next
 _SHADER_CYCLES: Final = 29  # on gfx12 its high half is next
 _GET_REALTIME: Final = 131  # a message
 
@@ -29,23 +30,39 @@ def _named(cx: Context, call: Call, bits: int) -> list[int]:
     if name not in _NAMED:
         raise cx.refusal(f"'{name}' is not one of the registers that can be named: {', '.join(_NAMED)}")
     first, count = _NAMED[name]
-    if name.startswith("flat") and not 7 <= cx.target.generation <= 9:
-        raise cx.refusal(f"{cx.target.name} has no register {name}; gfx700 to gfx950 do")
+    if name.startswith("flat") and not cx.target.has("flat"):
+        raise cx.refusal(f"{cx.target.name} has no register {name}; gfx700 and later do")
     if bits != 32 * count:
         raise cx.refusal(f"the register {name} has {32 * count} bits, not {bits}")
     return list(range(first, first + count))
 
 
+def _hardware_field(cx: Context, register: int) -> int:
+    """From gfx10, FLAT_SCRATCH is no operand. 0 for a register that is."""
+    if register < FLAT_SCRATCH or cx.target.generation < 10:
+        return 0
+    return _field(_SCRATCH_BASE + register - FLAT_SCRATCH, 0, 32)
+
+
 def read_named(cx: Context, call: Call) -> list[Temp]:
     b = cx.b
-    return [b.effect("s_mov_b32", [b.routine.physical(each)]).defs[0] for each in _named(cx, call, call.type.bits)]
+    result: list[Temp] = []
+    for register in _named(cx, call, call.type.bits):
+        field = _hardware_field(cx, register)
+        node = b.effect("s_getreg_b32", [], field) if field else b.effect("s_mov_b32", [b.routine.physical(register)])
+        result.extend(node.defs)
+    return result
 
 
 def write_named(cx: Context, call: Call) -> list[Temp]:
     b = cx.b
     value = b.scalars(cx.member(call.args[1]))
     for index, register in enumerate(_named(cx, call, call.args[1].type.bits)):
-        write_register(b, register, value[index], BARRIER)
+        field = _hardware_field(cx, register)
+        if field:
+            b.effect("s_setreg_b32", [value[index]], field)
+        else:
+            write_register(b, register, value[index], BARRIER)
     return NO_TEMPS
 
 

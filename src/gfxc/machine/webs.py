@@ -282,16 +282,15 @@ class Webs:
         web = self.of_operand[operand_key(node, first)] = self._make(file, ranges)
         web.align = align
         if tied:
-            self._tie(web, self.of_temp[tied[0].id], tied)
+            self._tie(web, self.of_temp[tied[0].id], tied, start + 2)
         for index in range(width):
             if args[first + index].file == file:
                 _join(web, index, self.of_temp[args[first + index].id])
 
-    def _tie(self, source: Web, result: Web, defs: list[Temp]) -> None:
+    def _tie(self, source: Web, result: Web, defs: list[Temp], written: int) -> None:
         """The result may have joined values that are live across the source; then it needs a web of its own."""
         if _join(source, 0, result):
             return
-        written = source.ranges[0][0] + 2
         for index, temp in enumerate(defs):
             source.ranges[index].extend([written, written + 1, self.value[temp.id]])
         source.partner = result
