@@ -12,6 +12,7 @@ from gfxc.ir.types import (
     BUFFER_POINTER,
     F32,
     FLAT,
+    GLOBAL,
     I1,
     I32,
     LOCAL,
@@ -106,13 +107,18 @@ class _Atomics(Expander):
         elif type.bits not in (8, 16, 32, 64) or value.align < type.store_size:
             message = f"no instruction is atomic on {type} with an alignment of {value.align}"
             raise self.intrinsics.module.error(value.position, message)
-        elif space == FLAT and type.bits == 64 and self.has_private_memory and not _excludes_private(value):
-            replace(value, self._unless_private(value))  # scratch keeps the two halves apart
-        elif not self._is_native(value):
+        elif space == FLAT and not self._is_native(value, FLAT) and self._is_native(value, GLOBAL):
+            replace(value, self._by_space(value, [LOCAL, PRIVATE] if self._may_be_private(value) else [LOCAL], GLOBAL))
+        elif space == FLAT and type.bits == 64 and self._may_be_private(value):
+            replace(value, self._by_space(value, [PRIVATE], FLAT))  # scratch keeps the two halves apart
+        elif not self._is_native(value, space):
             replace(value, self._shared(value))
 
-    def _is_native(self, atomic: Value) -> bool:
-        unit = atomic_unit(self.target, atomic.args[0].type.space)
+    def _may_be_private(self, atomic: Value) -> bool:
+        return self.has_private_memory and not _excludes_private(atomic)
+
+    def _is_native(self, atomic: Value, space: int) -> bool:
+        unit = atomic_unit(self.target, space)
         if atomic_instruction(self.target, atomic, unit, self.uses[atomic.id] > 0) is None:
             return False
         return unit == ops.DS or atomic.op == ir.CMPXCHG or self._suits_memory(atomic)
@@ -134,17 +140,31 @@ class _Atomics(Expander):
             return True
         return reaches_remote_memory(self.target) and (is_local or atomic.scope & ~ir.ONE_ADDRESS_SPACE != ir.SYSTEM)
 
-    def _unless_private(self, atomic: Value) -> Value:
-        pointer = atomic.args[0]
-        shared, done = Block(""), Block("")
-        self.begin_if(self._call("amdgcn.is.private", I1, [pointer]), shared)
-        results = [self._plain(atomic, self.emit(ir.ADDRSPACECAST, pointer_type(PRIVATE), [pointer]))]
-        ends = [self.jump_to(done)]
-        self.enter(shared)
-        results.append(self.add(copy_instruction(atomic)) if self._is_native(atomic) else self._shared(atomic))
+    def _by_space(self, atomic: Value, tested: list[int], otherwise: int) -> Value:
+        """Branches on where a flat address points."""
+        done = Block("")
+        results = []
+        ends = []
+        for space in tested:
+            elsewhere = Block("")
+            test = "amdgcn.is.shared" if space == LOCAL else "amdgcn.is.private"
+            self.begin_if(self._call(test, I1, [atomic.args[0]]), elsewhere)
+            results.append(self._in_space(atomic, space))
+            ends.append(self.jump_to(done))
+            self.enter(elsewhere)
+        results.append(self._in_space(atomic, otherwise))
         ends.append(self.jump_to(done))
         self.enter(done)
         return self.add(new_phi(atomic.type, results, ends)) if self.uses[atomic.id] else poison(atomic.type)
+
+    def _in_space(self, atomic: Value, space: int) -> Value:
+        twin = copy_instruction(atomic)
+        twin.id = atomic.id
+        if space != FLAT:
+            twin.args[0] = self.emit(ir.ADDRSPACECAST, pointer_type(space), [atomic.args[0]])
+        if space == PRIVATE:
+            return self._plain(atomic, twin.args[0])
+        return self.add(twin) if self._is_native(twin, space) else self._shared(twin)
 
     def _plain(self, atomic: Value, pointer: Value) -> Value:
         flags = atomic.flags & ir.VOLATILE
@@ -167,7 +187,7 @@ class _Atomics(Expander):
             whole = copy_instruction(atomic)
             whole.type, whole.align, whole.id = I32, 4, atomic.id
             whole.args = [field.pointer, poison(I32)]
-            if self._is_native(whole):
+            if self._is_native(whole, field.pointer.type.space):
                 whole.args[1] = field.insert(const_int(I32, -1 if atomic.imm == ir.RMW_AND else 0), atomic.args[1])
                 return field.extract(self.add(whole))
         expected = self.begin_loop(self._first_guess(field))
