@@ -21,7 +21,7 @@ PROCESSORS = "gfx600,gfx700,gfx803,gfx900,gfx90a,gfx942,gfx1010,gfx1030,gfx1100,
 
 def program(seed: int, cpu: str, arguments: argparse.Namespace) -> str:
     has_flat = Target(cpu).has("flat")
-    text = random_program(seed, arguments.without + ["flat"] * (not has_flat))
+    text = random_program(seed, arguments.without + ["flat"] * (not has_flat), arguments.including)
     opt = f"{arguments.opt} -mtriple=amdgcn-amd-amdhsa -mcpu={cpu} -O2 -S"
     return compile_with(opt, text.encode()).decode() if arguments.opt else text
 
@@ -65,9 +65,8 @@ def main() -> int:
     parser.add_argument("-O", dest="opt_level", type=int, default=2)
     parser.add_argument("--opt", metavar="COMMAND", help="first run this opt's -O2 on each program")
     parser.add_argument("--runs", type=int, default=3, help="sets of inputs for each function")
-    parser.add_argument(
-        "--without", nargs="+", default=[], choices=FEATURES, metavar="FEATURE", help=" ".join(FEATURES)
-    )
+    for option in ("--without", "--including"):
+        parser.add_argument(option, nargs="+", default=[], choices=FEATURES, metavar="FEATURE", help=" ".join(FEATURES))
     parser.add_argument("--llc", metavar="COMMAND", help="judge this llc's code instead, to test the verifier")
     parser.add_argument("--out", type=Path, help="write reduced failures to this folder")
     parser.add_argument("--seconds", type=float, default=60, help="the time for reducing each")

@@ -87,6 +87,11 @@ def test_what_cannot_be_compared_is_skipped(body, reason):
     assert found.result == "skipped" and reason in found.reason
 
 
+def test_padding_is_not_compared():
+    text = "define void @f(ptr addrspace(1) %p, T %a) {\nstore T %a, ptr addrspace(1) %p\nret void\n}"
+    assert verdict(text.replace("T", "{i1, i32, [2 x <3 x i8>]}")).result == "same"
+
+
 def test_a_race_is_no_difference():
     racing = KERNEL.replace("store i32 %y, ptr addrspace(1) %at", "store i32 %id, ptr addrspace(1) %p")
     assert verdict(racing).result == "same"

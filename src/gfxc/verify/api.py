@@ -10,7 +10,6 @@ from gfxc.emulate.loader import CodeObject
 from gfxc.emulate.memory import GlobalMemory
 from gfxc.errors import Error
 from gfxc.ir.source import load_module
-from gfxc.ir.types import LOCAL
 from gfxc.target.processors import suggestion
 from gfxc.verify.campaign import Campaign, Verdict
 from gfxc.verify.subject import Subject
@@ -80,10 +79,10 @@ def verify(
             check=check,
             file=file,
         )
-        needs_linking = any(not each.body and not each.intrinsic for each in module.functions) or any(
-            each.initializer is None and each.type.space != LOCAL for each in module.variables
-        )
-        code, code_file = compiled.obj if needs_linking else compiled.hsaco, file
+        try:
+            code, code_file = compiled.hsaco, file
+        except Error:  # it has undefined symbols
+            code, code_file = compiled.obj, file
     subject = Subject(module, target, code, code_file, fast_math, is_foreign=made_for is not None)
     chosen = [each for each in module.functions if each.body and (wanted is None or each.name in wanted)]
     return [Campaign(subject, function, seed).verdict(launch, runs) for function in chosen]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import struct
+
 import numpy as np
 
 from gfxc.emulate.calls import Call
@@ -25,10 +27,12 @@ from gfxc.verify.inputs import Inputs
 from gfxc.verify.memory import LOCAL_KEYS, PRIVATE_KEYS, Window
 from gfxc.verify.modes import denormal_mode
 from gfxc.verify.planes import Array, Planes, to_bytes
+from gfxc.verify.pointers import APERTURES
 from gfxc.verify.subject import Subject, Survey
 from gfxc.verify.trial import Outcome, Trial
 
 _FRAME_LIMIT = 1 << 17  # of the caller's private memory
+_APERTURE_FIELDS = {192: struct.pack("<II", APERTURES[types.PRIVATE], APERTURES[types.LOCAL])}  # implicit arguments
 _CONVENTIONS = ("", "ccc", "fastcc", "coldcc")
 
 
@@ -108,7 +112,7 @@ class CallTrial(Trial):
         if returns_in_memory(function):
             private = np.pad(private, ((0, 0), (0, function.result_type.size)))
         implicit = np.zeros(IMPLICIT_SIZE, np.uint8)
-        for offset, field in implicit_arguments(self.context).items():
+        for offset, field in (implicit_arguments(self.context) | _APERTURE_FIELDS).items():
             implicit[offset : offset + len(field)] = list(field)
         address = device.map(implicit, None, "the implicit arguments")
         x, y, z = self.context.geometry.first_group

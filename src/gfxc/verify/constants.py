@@ -88,7 +88,7 @@ class Constants:
                 return exact(np.array([[align_up(self.context.dynamic_lds, symbol.align or 1)]]), width)
         elif width != 64:
             raise Unknown(f"variables in address space {symbol.type.space} are not interpreted")
-        elif isinstance(symbol, GlobalVariable) and not is_defined:
+        elif isinstance(symbol, GlobalVariable) and (not is_defined or symbol.linkage == "available_externally"):
             if symbol not in self.addresses:
                 raise Unknown(f"the variable @{symbol.name} is not defined")
             return exact(np.array([[self.addresses[symbol]]]), width)

@@ -67,9 +67,11 @@ class KernelTrial(Trial):
         implicit = start + types.align_up(end, 8)
         fields = {start: self.kernarg.tobytes()}
         if self.survey.uses("kernarg") or any(pointee(argument) for argument in self.function.arguments):
+            size = start + end
             if self.subject.target.is_hsa and self.subject.device.descriptor(self.name).kernarg_size > implicit:
                 fields |= {implicit + offset: field for offset, field in implicit_arguments(self.context).items()}
-            segment = place_segment(self.context, "amdgcn.kernarg.segment.ptr", fields, implicit + IMPLICIT_SIZE)
+                size = implicit + IMPLICIT_SIZE
+            segment = place_segment(self.context, "amdgcn.kernarg.segment.ptr", fields, size)
         values = []
         for argument, planes, offset in zip(self.function.arguments, self.given, offsets, strict=True):
             if pointee(argument):

@@ -8,6 +8,7 @@ shuffles, bit casts and memory move them without knowing what they mean. An aggr
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -186,14 +187,28 @@ def reinterpret(planes: Planes, width: int, type: Type) -> Planes:
 
 
 def to_bytes(planes: Planes, type: Type) -> Planes:
-    """As a store writes it: the bits that fill the last byte are unspecified."""
-    if type.is_aggregate:
-        return planes
-    data = regroup(planes, type.scalar.bits, 8)
-    if type.bits % 8:
-        data = full(data)
-        data[LOOSE, :, -1] |= 0xFF ^ ones(type.bits % 8)
+    """As a store writes it: padding, and the bits that fill the last byte, are unspecified."""
+    data = planes if type.is_aggregate else regroup(planes, type.scalar.bits, 8)
+    padding = _padding(type)[: type.store_size]
+    if padding.any():
+        data = full(data).copy()
+        data[LOOSE] |= padding
     return data
+
+
+@lru_cache(256)
+def _padding(type: Type) -> Array:
+    """For each byte, the bits that hold no part of the value."""
+    if type.kind == types.ARRAY:
+        return np.tile(_padding(type.element), type.count)
+    mask = np.full(type.size, 0xFF, np.uint8)
+    if type.kind == types.STRUCT:
+        for offset, field in zip(type.offsets, type.fields, strict=True):
+            mask[offset : offset + field.size] = _padding(field)
+    else:
+        mask[: type.bits // 8] = 0
+        mask[type.bits // 8 : type.store_size] ^= ones(type.bits % 8)
+    return mask
 
 
 def from_bytes(data: Planes, type: Type) -> Planes:

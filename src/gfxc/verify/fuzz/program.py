@@ -295,10 +295,11 @@ def _function(writer: Writer, callees: list[Callee]) -> tuple[Callee, str]:
     return callee, "\n".join([f"define {callee.result} {callee.name}({signature}){inlining} #0 {{", *writer.lines, "}"])
 
 
-def random_program(seed: int, without: Collection[str] = ()) -> str:
-    """The same text for the same seed. `without` names features to leave out."""
+def random_program(seed: int, without: Collection[str] = (), including: Collection[str] = ()) -> str:
+    """The same text for the same seed. `without` and `including` name features."""
     random = Random(seed)
-    features = {name for name, share in FEATURES.items() if random.random() < share and name not in without}
+    features = {name for name, share in FEATURES.items() if random.random() < share or name in including}
+    features -= {*without}
     palette = _palette(random, features)
     declarations: dict[str, str] = {}
     callees: list[Callee] = []
