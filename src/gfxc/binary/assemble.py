@@ -174,7 +174,7 @@ class _Assembler:
             self.output.section.type = type
 
     def _loose_name(self) -> str:
-        """That of a section or a kernel, which may hold any sign but a space or a comma without quotes."""
+        """llc writes some names without quotes, whatever signs they hold."""
         tokens = self.tokens
         if is_string(tokens.peek()):
             return tokens.name()
@@ -279,7 +279,7 @@ class _Assembler:
         output.enter(before, 0)
 
     def _lds(self, directive: str) -> None:
-        symbol = self.output.symbol(self.tokens.name())
+        symbol = self.output.symbol(self._loose_name())
         self.tokens.expect(",")
         symbol.type, symbol.unplaced = s.OBJECT, s.IN_LDS
         symbol.size = self.symbols.number(0, self.target.lds_size, "the size")
