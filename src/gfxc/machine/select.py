@@ -33,7 +33,6 @@ from gfxc.machine.ssa import (
     NO_OP,
     PERMUTE,
     SCALAR_ADD,
-    SEALED,
     SELECT,
     SGPR,
     SHL,
@@ -98,6 +97,7 @@ def _select(r: Rewriter, node: Node) -> None:
         _align(r, node)
     elif kind == PERMUTE:
         _permute(r, node)
+        return  # its choice of halves is final
     elif kind < SELECT:
         _scalar_chain(r, node)
     elif kind <= MASK_TEST:
@@ -208,7 +208,6 @@ def _permute(r: Rewriter, node: Node) -> None:
     if low is high and selector & ~0x02020202 == 0x01000100 and selector >> 16 == selector & 0xFFFF:
         if not r.target.has("vop3_literal") and r.fuse(node, "v_pk_max_u16", [low, low]):
             node.op_sel = node.op_sel_hi = 3 if selector & 2 else 0
-            node.flags |= SEALED
             return
         selector |= 0x04040000  # the selector that two sources would have, so that it can be shared
     for place in range(0, 32, 8):
