@@ -5,25 +5,14 @@ import pytest
 import gfxc
 from gfxc.verify.fuzz.program import random_program
 
-TARGETS = [
-    {"mcpu": "gfx600"},
-    {"mcpu": "gfx803"},
-    {"mcpu": "gfx900", "opt_level": 0},
-    {"mcpu": "gfx942"},
-    {"mcpu": "gfx1030"},
-    {"mcpu": "gfx1100"},
-    {"mcpu": "gfx1201"},
-]
+PROCESSORS = ["gfx600", "gfx803", "gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1201"]
 
 
-@pytest.mark.parametrize("seed", range(28))
+@pytest.mark.parametrize("seed", range(35))
 def test_random_program(seed):
-    verdicts = gfxc.verify(
-        random_program(seed, ["lanes", "odd", "flat", "floats", "halves", "doubles"]),
-        check=True,
-        runs=3,
-        **TARGETS[seed % len(TARGETS)],
-    )
+    cpu = PROCESSORS[seed % len(PROCESSORS)]
+    text = random_program(seed, ["flat"] * (cpu == "gfx600"))
+    verdicts = gfxc.verify(text, mcpu=cpu, opt_level=2 if seed % 5 else 0, check=True, runs=3)
     assert {each.result for each in verdicts} == {"same"}, verdicts
 
 

@@ -92,6 +92,16 @@ def test_padding_is_not_compared():
     assert verdict(text.replace("T", "{i1, i32, [2 x <3 x i8>]}")).result == "same"
 
 
+def test_lanes_meet_again_after_an_irreducible_region():
+    body = """entry: %odd = trunc T %a to i1
+    br i1 %odd, label %left, label %right
+    left: br label %right
+    right: %again = phi i1 [true, %entry], [false, %left]
+    br i1 %again, label %left, label %done
+    done: %r = call T @llvm.amdgcn.readfirstlane.i32(T %b)"""
+    assert verdict(function("i32", body)).result == "same"
+
+
 def test_a_race_is_no_difference():
     racing = KERNEL.replace("store i32 %y, ptr addrspace(1) %at", "store i32 %id, ptr addrspace(1) %p")
     assert verdict(racing).result == "same"

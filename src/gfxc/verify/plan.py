@@ -27,9 +27,12 @@ class Plan:
         self.used: set[Value] = set()
         self.escaping: set[Value] = set()  # used in another block or by a phi
         self.phis: dict[Block, list[Value]] = {}
+        cycles = {} if is_reducible else _cycles(function)
         for block in function.body:
             loop = block.loop if is_reducible else None
-            if loop is not None and loop.header is block:
+            if cycles:
+                prefix: Turn = (cycles[block],)
+            elif loop is not None and loop.header is block:
                 outer = self.turns[loop.parent.header.index][:-1] if loop.parent else ()
                 prefix = (*outer, block.index)
             else:
@@ -43,3 +46,16 @@ class Plan:
 
     def turn(self, source: Block, target: Block) -> Turn:
         return (self.back_turns if target.index <= source.index else self.turns)[target.index]
+
+
+def _cycles(function: Function) -> dict[Block, int]:
+    """For each block, the index of the first of those that it both reaches and is reached from."""
+    firsts: dict[Block, int] = {}
+    for first in function.body:
+        pending = [first]
+        while pending:
+            block = pending.pop()
+            if block not in firsts:
+                firsts[block] = first.index
+                pending += block.predecessors
+    return firsts
