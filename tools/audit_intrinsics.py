@@ -4,26 +4,17 @@ usage: python tools/audit_intrinsics.py CPU[:WAVE_SIZE],... [NAME_PATTERN]
 """
 
 import re
-import subprocess
 import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
-from intrinsic_samples import NAMES, Sample, options, samples
+from intrinsic_samples import NAMES, Sample, options, peer_code, samples
 
 import gfxc
 
 # llc 22 lacks the first, makes the second undefined, and uses instructions for the third that the emulator lacks.
 NOT_COMPARABLE = r".*async|cluster|.*tbuffer|s\.getpc"
-
-
-def peer_code(sample: Sample) -> bytes | None:
-    settings = options(sample.target)
-    command = ["llc-22", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={settings['mcpu']}", f"-mattr={settings['mattr'] or ''}"]
-    quiet = ["-filetype=obj", "-disable-symbolication"]  # llc crashes on much that a processor lacks
-    done = subprocess.run(command + quiet, input=sample.text().encode(), capture_output=True)
-    return done.stdout if done.returncode == 0 and sample.callee[1:].encode() not in done.stdout else None
 
 
 def outcome(sample: Sample, code: bytes) -> tuple[bytes, bytes] | str:

@@ -67,6 +67,7 @@ CASES = {
     "with a VALU between": ("gfx1010", "buffer_load_dword v1, off, s[0:3], 0; v_mov_b32 v0, 0; s_mov_b32 s0, 0"),
     "a scalar load's SGPR": ("gfx1010", f"s_load_dword s0, s[4:5], 0x0; +s_mov_b32 null, 0; {LANE}"),
     "EXEC still being read": ("gfx1010", f"s_mov_b32 s0, exec_lo; {WAIT} 0xff1e; v_cmpx_eq_u32 0, v0"),
+    "which a lane read does not end": ("gfx1010", f"s_mov_b32 s0, exec_lo; {LANE}; {WAIT} 0xff1e; v_cmpx_eq_u32 0, v0"),
     "LDS, branch, memory": (
         "gfx1010", f"ds_write_b32 v0, v1; s_branch next; next: ; +s_waitcnt_vscnt null, 0; {WIDE_STORE}"),
     "denormal mode": ("gfx1030", "global_atomic_fmax v[0:1], v2, off; +s_nop 2; s_denorm_mode 0"),

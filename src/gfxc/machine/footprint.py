@@ -171,7 +171,7 @@ class Code:
 
     def _describe_valu(self, line: Footprint, inst: Inst) -> None:
         if line.scalar_writes:
-            line.kinds |= hazards.VALU_SETS_SGPR
+            line.kinds |= hazards.VALU_SETS_SGPR | (0 if line.kinds & hazards.READS_LANE else hazards.VALU_SETS_MASK)
             if line.scalar_writes & VCC_BITS:
                 line.kinds |= hazards.VALU_SETS_VCC
             if line.scalar_writes & EXEC_BITS:

@@ -49,25 +49,26 @@ INDEXED: Final = 1 << 35  # reaches registers that its operands do not name
 WIDE_SHIFT: Final = 1 << 36
 GETPC: Final = 1 << 37
 WAITCNT: Final = 1 << 38
+BARRIER: Final = 1 << 39  # tells other waves that this one has arrived
 # These depend on the operands too.
-DPP: Final = 1 << 39
-PARTIAL_RESULT: Final = 1 << 40
-WIDE_STORE: Final = 1 << 41
-VALU_SETS_SGPR: Final = 1 << 42
-VALU_SETS_VCC: Final = 1 << 43
-VALU_SETS_EXEC: Final = 1 << 44
-SALU_SETS_EXEC: Final = 1 << 45
-SALU_SETS_M0: Final = 1 << 46
-OTHER_READS_EXEC: Final = 1 << 47  # anything but a VALU instruction
-READS_ZERO_FLAG: Final = 1 << 48  # a VALU instruction with VCCZ or EXECZ as a source
-DRAINS_VALU: Final = 1 << 49
-DRAINS_SALU: Final = 1 << 50
-DRAINS_SOURCES: Final = 1 << 51
-DRAINS_SMEM: Final = 1 << 52
-DRAINS_STORES: Final = 1 << 53
-PACKED_RESULT: Final = 1 << 54  # from the high half of the first source, which LLVM takes for a partial result
-STAYS: Final = 1 << 55  # nothing moves across it
-BARRIER: Final = 1 << 56  # tells other waves that this one has arrived
+DPP: Final = 1 << 40
+PARTIAL_RESULT: Final = 1 << 41
+WIDE_STORE: Final = 1 << 42
+VALU_SETS_SGPR: Final = 1 << 43
+VALU_SETS_VCC: Final = 1 << 44
+VALU_SETS_EXEC: Final = 1 << 45
+SALU_SETS_EXEC: Final = 1 << 46
+SALU_SETS_M0: Final = 1 << 47
+OTHER_READS_EXEC: Final = 1 << 48  # anything but a VALU instruction
+READS_ZERO_FLAG: Final = 1 << 49  # a VALU instruction with VCCZ or EXECZ as a source
+DRAINS_VALU: Final = 1 << 50
+DRAINS_SALU: Final = 1 << 51
+DRAINS_SOURCES: Final = 1 << 52
+DRAINS_SMEM: Final = 1 << 53
+DRAINS_STORES: Final = 1 << 54
+PACKED_RESULT: Final = 1 << 55  # from the high half of the first source, which LLVM takes for a partial result
+STAYS: Final = 1 << 56  # nothing moves across it
+VALU_SETS_MASK: Final = 1 << 57  # an SGPR, other than by reading a lane
 
 DGEMM: Final = DGEMM_4 | DGEMM_16
 MFMA: Final = XDL | SGEMM | DGEMM
@@ -299,7 +300,7 @@ def _table() -> list[tuple[str, Rule]]:
                      cautious=True)),
         ("101", Rule(SMEM, VALU_SETS_SGPR, WRITES_SCALAR_SOURCE, 1, _UNREAD, SCALAR_MOVE, SALU, ended_by=DRAINS_SMEM)),
         ("101", Rule(OTHER_READS_EXEC, VALU_SETS_EXEC, ANY, 1, "EXEC is overwritten before it has been read", SA_SDST,
-                     VALU_SETS_SGPR, ended_by=DRAINS_SALU)),
+                     VALU_SETS_MASK, ended_by=DRAINS_SALU)),
         ("101", Rule(LDS, memory, ANY, 1, _BRANCH, STORE_WAIT, VECTOR_MEMORY, BRANCH, DRAINS_STORES)),
         ("101", Rule(memory, LDS, ANY, 1, _BRANCH, STORE_WAIT, VECTOR_MEMORY, BRANCH, DRAINS_STORES)),
         ("101 103", Rule(FLOAT_ATOMIC, DENORM_MODE, ANY, 3, "a float atomic has yet to read the mode",
