@@ -19,6 +19,7 @@ from gfxc.target.registers import AGPR0, NONE, VGPR0
 _SPARES: Final = 2  # of each file, for copies that need a register on the way
 _FRAGMENTS: Final = 2  # registers that tuples' alignment is likely to waste
 _VOLATILE_VGPRS: Final = 40  # a function can use these without saving any
+_VGPRS_FOR_CALLS: Final = 48  # to reach some that callees keep, whatever occupancy is asked for
 _SHARE_FOR_RELOADS: Final = 16  # one register in so many is kept for reloads that start early
 _UNLIMITED: Final = 1 << 20
 
@@ -54,6 +55,7 @@ class Allocator:
         self.target = target
         self.follows_convention = routine.moves_stack or not routine.is_kernel
         total = occupancy.max_vgprs(target, budget.least_waves)
+        total = max(total, _VGPRS_FOR_CALLS) if self.follows_convention else total
         self.limits = [occupancy.max_sgprs(target, budget.least_waves), min(total, 256)]
         self.agprs = 0
         named_agprs = max(routine.named_registers, default=0) + 1 - AGPR0
