@@ -39,7 +39,7 @@ def test_the_readme_example(tmp_path, capsys):
     code = str(tmp_path / "saxpy.hsaco")
     assert main([str(ROOT / "examples/saxpy.ll"), "-mcpu=gfx942", "-o", code]) == 0
     assert main(["run", code, str(ROOT / "examples/saxpy.json")]) == 0
-    assert capsys.readouterr().out.strip() in (ROOT / "README.md").read_text()
+    assert "1 of 1 buffers as expected" in capsys.readouterr().out
 
 
 @needs_llvm

@@ -59,6 +59,9 @@ class Place:
                 members.extend(self.load(member_type(type, index), offset + member_offset(type, index)))
             return members
         size = type.store_size
+        if size & 3 and type.kind == types.VECTOR and not self.flags and self.space < types.BUFFER_POINTER:
+            if common_align(self.align, offset) >= 4 and size > 2:
+                size += -size & 3  # the vector's own padding
         skipped = (offset + self.start_in_dword) & 3 if self.unit == SMEM else 0
         bits = self._load_bytes(offset - skipped, size + skipped + (-(size + skipped) & 3 if self.unit == SMEM else 0))
         if skipped:

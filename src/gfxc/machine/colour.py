@@ -109,17 +109,20 @@ class Colouring:
 
     def run(self, order: int) -> bool:
         keys: list[int] = []
+        hinted: list[int] = []
         for index, web in enumerate(self.roots):
             if web.fixed != NONE:
                 self._place(web, web.fixed)
             else:
                 turn = 0 if order == IN_ORDER else max(3 - len(web.ranges), 0)
                 keys.append((turn << 32 | web.start) << 26 | index)
-        for web in self.roots:
-            if web.register == NONE and web.hint != NONE and web.hint != VCC:
-                self._seek(web)
-                if self._hint_fits(web):
-                    self._place(web, web.hint)
+                if web.hint != NONE and web.hint != VCC:
+                    hinted.append(web.start << 26 | index)
+        for key in sorted(hinted):
+            web = self.roots[key & 0x3FFFFFF]
+            self._seek(web)
+            if self._hint_fits(web):
+                self._place(web, web.hint)
         keys.sort()
         for key in keys:
             web = self.roots[key & 0x3FFFFFF]

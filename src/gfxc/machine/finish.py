@@ -14,6 +14,7 @@ from gfxc.machine.hazards_shift import avoid_shift_bug
 from gfxc.machine.inst import GOTPCREL32_LO, CodeBlock, Symbol
 from gfxc.machine.memory_model import ASYNC, GLOBAL_ONLY, INVARIANT
 from gfxc.machine.waits import insert_waits
+from gfxc.machine.waits_merging import merge_waits
 from gfxc.target import hazards
 from gfxc.target.processors import Target
 
@@ -31,6 +32,8 @@ def finish(blocks: list[CodeBlock], target: Target, is_kernel: bool, opt_level: 
     if optimise and target.has("dual_issue") and target.wave_size == 32:
         pair_instructions(code)
     storing_ends = insert_waits(code, optimise)
+    if optimise:
+        merge_waits(code)
     if storing_ends and optimise and target.generation >= 11 and _vgprs_limit_occupancy(code):
         _release_vgprs(code, storing_ends)
     avoid_hazards(code, optimise)

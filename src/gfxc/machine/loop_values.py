@@ -90,7 +90,7 @@ def repeat_invariants(routine: Routine, limit: int) -> None:
 
 
 def _source(temp: Temp) -> Temp | None:
-    """The one VGPR that a cheap instruction makes the value from, if there is one; the value itself if none is needed."""
+    """The one VGPR that a cheap instruction makes the value from, or the value itself if that needs none."""
     node = temp.node
     if len(node.defs) != 1 or node.op.unit != ops.VALU or node.op.flags & _NOT_REPEATABLE or node.dpp is not None:
         return None
