@@ -17,6 +17,7 @@ from gfxc.machine.ssa import (
     NO_OP,
     PHYSICAL,
     START,
+    TO_EXEC,
     UNDEFINED,
     VGPR_SLOT,
     Assembly,
@@ -96,7 +97,7 @@ class Recorder(Emitter):
             step.reads = [(self.place(temp), temp) for temp in node.args[2 if node.op is CALL_OP else 0 :]]
             step.writes = [(place, None) for place in node.clobbers]
             step.writes.extend([(self.place(temp), temp) for temp in node.defs])
-        else:
+        elif node.op is self.copier.out[-1].op or not node.flags & TO_EXEC:
             self._operands(node, self.copier.out[-1], step)
         self.steps.append(step)
 

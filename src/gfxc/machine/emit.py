@@ -176,6 +176,8 @@ class Emitter:
         elif node.defs:
             self._results(node, inst)
         elif node.flags & TO_EXEC:
+            if self._compare_into_exec(node, inst):
+                return
             inst.dst.append(EXEC)
         inst.bits = node.bits
         inst.neg = node.neg
@@ -192,6 +194,21 @@ class Emitter:
             if inst.src[1] >= VGPR0 and not node.neg | node.abs | node.bits and isa.has(self.target, in_place):
                 inst.op = in_place
         self.copier.out.append(inst)
+
+    def _compare_into_exec(self, node: Node, inst: Inst) -> bool:
+        """A comparison that only narrows EXEC, directly before it does, can write there itself."""
+        mask = node.args[-1]
+        out = self.copier.out
+        if not node.op.name.startswith("s_and_b") or mask.uses != 1 or not out or out[-1].op is not mask.node.op:
+            return False
+        compare = out[-1]
+        if not compare.op.flags & ops.COMPARE or compare.op.unit != ops.VALU or compare.dst != inst.src[1:]:
+            return False
+        if not self.target.has("cmpx_to_exec_only") or compare.sdwa is not None or compare.dpp is not None:
+            return False
+        compare.op = isa.op("v_cmpx" + compare.op.name[5:])
+        compare.dst = [EXEC]
+        return True
 
     def _outputs(self, node: Assembly, inst: Inst) -> None:
         for output in node.outputs:

@@ -58,18 +58,30 @@ def _leaves_loop(block: Block) -> bool:
 def _find_reach(block: Block, reach: list[int]) -> None:
     """A move must not keep more values alive: an instruction with several operands goes only where they can follow."""
     last_write = -1
+    loads: dict[Value, int] = {}
     for value in block.instructions:
         if may_change_memory(value):
             last_write = value.id
+        elif value.op == ir.LOAD:
+            loads[_base(value)] = loads.get(_base(value), 0) + 1
     for value in block.instructions:
         if value.op == ir.LOAD:
-            reach[value.id] = _NEXT if is_plain(value) and value.id > last_write else _STAYS
+            # Neighbours may become one load here, where apart they would be waited for in turn.
+            is_alone = is_plain(value) and loads.get(_base(value)) == 1
+            reach[value.id] = _NEXT if is_alone and value.id > last_write else _STAYS
         elif is_pure(value):
             operands = [arg for arg in value.args if arg.op >= ir.ARGUMENT]
             if value.op == ir.GEP or len(operands) <= 1:
                 reach[value.id] = _FAR
             elif all(arg.block is not block or arg.op == ir.PHI or reach[arg.id] != _STAYS for arg in operands):
                 reach[value.id] = _NEXT
+
+
+def _base(load: Value) -> Value:
+    pointer = load.args[0]
+    while pointer.op == ir.GEP and all([index.op == ir.CONST_INT for index in pointer.args[1:]]):
+        pointer = pointer.args[0]
+    return pointer
 
 
 def _note_use(needed: list[Block | None], value: Value, user: Block) -> None:
