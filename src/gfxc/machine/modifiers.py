@@ -190,7 +190,7 @@ def _half_source(node: Node, half: int) -> int:
     return NONE
 
 
-def _part(temp: Temp) -> int:
+def part_of(temp: Temp) -> int:
     """The SDWA selection of args[0] that the value is, plus 8 if it is sign-extended; or NONE."""
     node = temp.node
     kind = node.kind
@@ -209,7 +209,7 @@ def _part(temp: Temp) -> int:
 
 def _fold_part(r: Rewriter, node: Node, encoding: Encoding, index: int, place: int) -> None:
     temp = node.args[place]
-    part = _part(temp)
+    part = part_of(temp)
     if part == NONE:
         return
     type = node.op.srcs[index].type
@@ -266,6 +266,6 @@ def _fold_conversions(r: Rewriter, node: Node) -> None:
         if halves >> index & 1:
             r.replace_arg(node, index, node.args[index].node.args[0])
             _fold_sign(r, node, index, index, 0x8000)
-            if _part(node.args[index]) & 7 == WORD_1:
+            if part_of(node.args[index]) & 7 == WORD_1:
                 node.op_sel |= 1 << index
                 r.replace_arg(node, index, node.args[index].node.args[0])

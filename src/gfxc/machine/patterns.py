@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from gfxc.machine.modifiers import part_of
 from gfxc.machine.rewriter import Rewriter
 from gfxc.machine.rules import RULES
 from gfxc.machine.ssa import (
@@ -23,6 +24,7 @@ from gfxc.machine.ssa import (
 )
 from gfxc.target import isa
 from gfxc.target.op import COMMUTES
+from gfxc.target.registers import NONE
 
 # Term.form
 OPERATION: Final = 0
@@ -139,7 +141,7 @@ def apply_rules(r: Rewriter, node: Node) -> bool:
             continue
         for pattern in rule.orders:
             r.bound_mask = 0
-            if _matches_node(r, pattern, node) and _is_ordered(r, rule):
+            if _matches_node(r, pattern, node) and _is_ordered(r, rule) and not _loses_parts(r, rule):
                 if r.fuse(node, rule.result.op.name, [_operand(r, term) for term in rule.result.args]):
                     node.imm = rule.imm
                     return True
@@ -187,6 +189,14 @@ def _is_ordered(r: Rewriter, rule: Rule) -> bool:
         return True
     low, high = r.bound[rule.ordered[0]].value, r.bound[rule.ordered[1]].value
     return as_signed(low) <= as_signed(high) if rule.is_signed else low <= high
+
+
+def _loses_parts(r: Rewriter, rule: Rule) -> bool:
+    """A product by itself takes bytes and halves as they are, which a fused one would have to extract."""
+    if not rule.result.op.name.startswith("v_mad_") or not r.target.has("sdwa"):
+        return False
+    x, y = r.bound[0], r.bound[1]
+    return (x.uses == 1 and part_of(x) != NONE) or (y.uses == 1 and part_of(y) != NONE)
 
 
 def _operand(r: Rewriter, term: Term) -> Temp:

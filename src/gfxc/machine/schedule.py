@@ -12,6 +12,7 @@ from gfxc.target import op as isa
 _ALU_WINDOW: Final = 24  # how far ahead independent work is sought
 _LOAD_WINDOW: Final = 400  # how far a load may rise
 _LOAD_CANDIDATES: Final = 16
+_VGPRS_FOR_LOADS: Final = 30  # loads in flight are worth more than the last waves that fewer would allow
 
 # Rough latencies, in issue slots. They only rank choices; the emulator has the cycle model.
 _LATENCY: Final = {isa.SMEM: 24, isa.DS: 24, isa.BUFFER: 120, isa.FLAT: 120, isa.GLOBAL: 120, isa.SCRATCH: 120}
@@ -84,11 +85,11 @@ class Room:
         self.profiles = [sgprs, vgprs]
         self.budgets = [sgpr_budget, vgpr_budget]
 
-    def obstacle(self, file: int, growth: int, front: int, position: int) -> int:
+    def obstacle(self, file: int, growth: int, front: int, position: int, at_least: int) -> int:
         """The last place before `position` that cannot take `growth` more registers, or -1."""
         if growth > 0:
             profile = self.profiles[file]
-            most = self.budgets[file] - growth
+            most = max(self.budgets[file], at_least) - growth
             for index in range(position - 1, max(front - 2, -1), -1):
                 if profile[index] > most:
                     return index
@@ -193,6 +194,8 @@ class Stretch:
             while urgent and urgent[-1].done:
                 urgent.pop()
             unit = self._early_load(urgent, head, room, clock) if urgent else None
+            if unit is None and urgent and head.ready_at > clock + 2 * alu_latency:
+                unit = self._early_load(urgent, head, room, clock + 2 * alu_latency)
             if unit is None:
                 unit = head if head.ready_at <= clock else self._filler(head, room, clock)
             if unit is not head:
@@ -244,8 +247,11 @@ class Stretch:
             return True
         if unit.blocked_until >= head.first:
             return False
+        op = unit.node.op
+        is_far_load = op.flags & isa.LOADS != 0 and _LATENCY.get(op.unit, 0) > _LATENCY[isa.DS]
         for file in range(2):
-            obstacle = room.obstacle(file, self._growth(unit, file), head.first, unit.first)
+            at_least = _VGPRS_FOR_LOADS if is_far_load and file == VGPR else 0
+            obstacle = room.obstacle(file, self._growth(unit, file), head.first, unit.first, at_least)
             if obstacle >= 0:
                 unit.blocked_until = obstacle
                 return False
