@@ -1,6 +1,7 @@
 """A kernel for each amdgcn intrinsic, which calls it on values from memory and stores what comes of it."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from gfxc.target.processors import Target
 TABLE = Path(intrinsics.__file__).with_name("intrinsics.tbl")
 NAMES = re.findall(r"^amdgcn\.(\S+)", TABLE.read_text(), re.M)
 LANES, SLOT = 64, 128  # bytes for each lane's argument or result
+SOURCES = ["lanes", "scalars", "constants"]  # of the arguments that are free to be any
 ELEMENTS = {"f16": "half", "bf16": "bfloat", "f32": "float", "f64": "double"}
 
 # By pattern of names: the types of the overloads in order, for each instance to try.
@@ -105,6 +107,7 @@ def matrix_overloads(name, target):
 class Sample:
     def __init__(self, name, overloads, constants, target):
         self.name, self.target = name, target
+        self.source = "lanes"
         self.title = " ".join([name, *overloads, *constants])
         row = intrinsics.find(f"amdgcn.{name}")
         chosen = []
@@ -113,7 +116,7 @@ class Sample:
             if pattern.startswith("$"):
                 return chosen[int(pattern[1])]
             if pattern.startswith(("any", "int", "float", "ptr")):
-                default = {"flo": "f32", "ptr": "p1"}.get(pattern[:3], "i32")
+                default = "v2f16" if "vector" in pattern else {"flo": "f32", "ptr": "p1"}.get(pattern[:3], "i32")
                 type = overloads[len(chosen)] if len(chosen) < len(overloads) else default
                 chosen.append(f"i{target.wave_size}" if type == "mask" else type)
                 return chosen[-1]
@@ -146,7 +149,11 @@ class Sample:
             if name != "s.buffer.load":
                 return ["%scalar", "%offset", "%id"][role - 1] if name.startswith("raw") or role != 2 else "4"
             return "%scalar"
-        lane = "0" if place in lookup(UNIFORM, name, []) else "%id"
+        if self.source == "constants":
+            scalar = re.sub(r"^v\d+", "", type)
+            number = "1" if scalar == "i1" else f"{place + 1}.0" if scalar in ELEMENTS else str(40 * place + 3)
+            return number if scalar == type else f"splat ({spelt(scalar)} {number})"
+        lane = "0" if place in lookup(UNIFORM, name, []) or self.source == "scalars" else "%id"
         lines.append(
             f"%p{place} = getelementptr [{LANES} x [{SLOT} x i8]], ptr addrspace(1) %in, i32 {place}, i32 {lane}"
         )
@@ -232,3 +239,15 @@ def samples(name, cpu, wave_size=0):
 
 def options(target):
     return {"mcpu": target.name, "mattr": f"+wavefrontsize{target.wave_size}" if target.has("wave32") else None}
+
+
+def peer_code(sample):
+    """llc's object, or None. It crashes or hangs on much that a processor lacks, and calls what it does not know."""
+    settings = options(sample.target)
+    command = ["llc-22", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={settings['mcpu']}", f"-mattr={settings['mattr'] or ''}"]
+    command += ["-filetype=obj", "-disable-symbolication"]
+    try:
+        done = subprocess.run(command, input=sample.text().encode(), capture_output=True, timeout=5)
+    except subprocess.TimeoutExpired:
+        return None
+    return done.stdout if done.returncode == 0 and sample.callee[1:].encode() not in done.stdout else None

@@ -1,15 +1,13 @@
-"""Compares gfxc with llc on every amdgcn intrinsic: who compiles it, and what the two codes do on the emulator.
+"""Compares gfxc with llc on every amdgcn intrinsic: who compiles it, and what the two codes do on the emulator."""
 
-usage: python tools/audit_intrinsics.py CPU[:WAVE_SIZE],... [NAME_PATTERN]
-"""
-
+import argparse
 import re
 import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
-from intrinsic_samples import NAMES, Sample, options, peer_code, samples
+from intrinsic_samples import NAMES, SOURCES, Sample, options, peer_code, samples
 
 import gfxc
 
@@ -24,13 +22,16 @@ def outcome(sample: Sample, code: bytes) -> tuple[bytes, bytes] | str:
         return error.message
 
 
-def difference(sample: Sample) -> str:
+def difference(sample: Sample, doubts_refusals: bool) -> str:
     """Empty where they agree."""
     try:
         ours = gfxc.compile(sample.text(), check=True, **options(sample.target)).obj
     except gfxc.Error as error:
-        is_out_of_scope = re.search("graphics|private to LLVM|gfx1250", error.message)
-        return f"only llc compiles it: {error.message}" if not is_out_of_scope and peer_code(sample) else ""
+        if re.search("graphics|private to LLVM|gfx1250", error.message):
+            return ""
+        if "these do" not in error.message:
+            return error.message
+        return f"only llc compiles it: {error.message}" if doubts_refusals and peer_code(sample) else ""
     theirs = peer_code(sample)
     if theirs is None:
         return "only gfxc compiles it"
@@ -42,12 +43,19 @@ def difference(sample: Sample) -> str:
 
 
 def main() -> None:
-    pattern = sys.argv[2] if len(sys.argv) > 2 else f"(?!{NOT_COMPARABLE})"
-    for cpu, _, wave_size in (each.partition(":") for each in sys.argv[1].split(",")):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cpus", metavar="CPU[:WAVE_SIZE],...")
+    parser.add_argument("--names", default=f"(?!{NOT_COMPARABLE})", help="a pattern for those to compare")
+    parser.add_argument("--source", choices=SOURCES, default=SOURCES[0], help="where the arguments come from")
+    parser.add_argument("--refusals", action="store_true", help="also ask llc about what gfxc refuses, which is slow")
+    arguments = parser.parse_args()
+    pattern, source = arguments.names, arguments.source
+    for cpu, _, wave_size in (each.partition(":") for each in arguments.cpus.split(",")):
         cases = [each for name in NAMES if re.match(pattern, name) for each in samples(name, cpu, int(wave_size or 0))]
         found = 0
         for sample in cases:
-            if problem := difference(sample):
+            sample.source = source
+            if problem := difference(sample, arguments.refusals):
                 print(f"{cpu} {sample.title}: {problem}", flush=True)
                 found += 1
         print(f"{cpu}: {len(cases) - found} of {len(cases)} agree")

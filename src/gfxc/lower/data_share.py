@@ -13,7 +13,7 @@ from gfxc.lower.buffers import BufferPlace, cache_bits
 from gfxc.lower.context import Context, Pointer
 from gfxc.lower.dwords import with_constant
 from gfxc.lower.memory import Place
-from gfxc.lower.scalar_state import restore_m0, set_m0
+from gfxc.lower.scalar_state import first_lane, restore_m0, set_m0
 from gfxc.machine import memory_model as model
 from gfxc.machine.accesses import access_op
 from gfxc.machine.inst import GDS, TO_LDS
@@ -52,7 +52,7 @@ def _start_transfer(cx: Context, call: Call, size: int, address: Operands) -> li
         op = isa.op(op.name.replace("_load_", "_load_lds_"))
     else:
         bits |= TO_LDS
-    set_m0(b, with_constant(b, ADD, b.scalar(cx.dword(call.args[1])), call.args[-3].imm))
+    set_m0(b, with_constant(b, ADD, first_lane(b, cx.get(call.args[1]))[0], call.args[-3].imm))
     node = b.place(MACHINE, op, address.args, 0, KEEP | ORDERED)
     node.widths = address.widths
     node.bits = bits | (model.ASYNC if ".async." in call.intrinsic else 0)
@@ -147,7 +147,7 @@ def synchronise_waves(cx: Context, call: Call) -> list[Temp]:
     base, offset = split_constant(b, cx.dword(call.args[-2]), 1)
     args = [cx.dword(call.args[0])] if op.srcs else []
     is_padded = len(args) == 1 and cx.target.has("aligned_vgprs")  # even one register must be an even one
-    set_m0(b, with_constant(b, SHL, b.scalar(base), 16))
+    set_m0(b, with_constant(b, SHL, first_lane(b, [base])[0], 16))
     node = b.effect(op.name, args + [b.undefined] * is_padded, offset & 0xFFFF)
     node.widths = [2] if is_padded else node.widths
     node.flags |= GLUED

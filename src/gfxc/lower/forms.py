@@ -16,7 +16,7 @@ from gfxc.lower.availability import first_available, unsupported
 from gfxc.lower.builder import Builder
 from gfxc.lower.context import Context
 from gfxc.lower.matrices import accumulate_in_place
-from gfxc.lower.scalar_state import restore_m0, set_m0
+from gfxc.lower.scalar_state import first_lane, restore_m0, set_m0
 from gfxc.machine.inst import CLAMP, DWORD, WORD_0, Sdwa
 from gfxc.machine.ssa import BARRIER, CONSTANT, KEEP, MACHINE, MOVE, ORDERED, SEALED, Node, Temp
 from gfxc.target import isa
@@ -132,14 +132,14 @@ def _set_field(cx: Context, node: Node, role: list[str], value: int) -> None:
     name = role[0]
     if name == "imm":
         node.imm |= (value & (1 << int(role[2])) - 1) << int(role[1])
+    elif value > 3:
+        raise cx.refusal(f"a dword has no byte {value}")
     elif name == "op_sel":
         node.op_sel |= value << int(role[1])
     elif name == "neg":
         node.neg |= value << int(role[1])
     elif name == "clamp":
         node.bits |= CLAMP if value else 0
-    elif value > 3:
-        raise cx.refusal(f"a dword has no byte {value}")
     elif cx.target.has("sdwa"):  # even for part 0: gfx942's plain form is unreliable
         node.sdwa = Sdwa(value + (WORD_0 if node.op.dsts[0].dwords == 2 else 0), DWORD)
     else:
@@ -156,7 +156,7 @@ def _check_selection(cx: Context, node: Node) -> None:
 
 def _source(b: Builder, op: Op, slot: Slot, temps: list[Temp]) -> list[Temp]:
     if not slot.takes & ops.TAKES_VGPR:
-        return b.scalars(temps)
+        return first_lane(b, temps)
     # Processors differ in how they spread an inline constant over a dot product's or a conversion's halves.
     if temps[0].file == CONSTANT and temps[0].value and op.unit == ops.VALU and ops.PK_B16 <= slot.type <= ops.PK_BF16:
         return b.instruction("s_mov_b32", temps, 0, 0, MOVE)

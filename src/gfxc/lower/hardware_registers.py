@@ -10,7 +10,7 @@ from gfxc.lower.builder import Builder
 from gfxc.lower.context import Context
 from gfxc.lower.dwords import extend, limit
 from gfxc.lower.masks import compare, select_dword
-from gfxc.lower.scalar_state import write_register
+from gfxc.lower.scalar_state import first_lane, write_register
 from gfxc.machine.ssa import BARRIER, NO_TEMPS, Temp
 from gfxc.target.registers import EXEC, FLAT_SCRATCH, M0
 
@@ -56,7 +56,7 @@ def read_named(cx: Context, call: Call) -> list[Temp]:
 
 def write_named(cx: Context, call: Call) -> list[Temp]:
     b = cx.b
-    value = b.scalars(cx.member(call.args[1]))
+    value = first_lane(b, cx.member(call.args[1]))
     for index, register in enumerate(_named(cx, call, call.args[1].type.bits)):
         field = _hardware_field(cx, register)
         if field:

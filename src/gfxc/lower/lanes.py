@@ -13,7 +13,7 @@ from gfxc.lower.builder import Builder
 from gfxc.lower.context import Context
 from gfxc.lower.dwords import limit, with_constant
 from gfxc.lower.masks import active_only, mask_to_bit
-from gfxc.lower.scalar_state import restore_m0, set_m0
+from gfxc.lower.scalar_state import first_lane, restore_m0, set_m0
 from gfxc.machine.inst import Dpp
 from gfxc.machine.ssa import CONSTANT, MACHINE, SGPR, SHL, UNDEFINED, VGPR, Temp, bit_length
 from gfxc.machine.twins import dpp_move, swap_twin
@@ -30,7 +30,7 @@ def _lane_number(cx: Context, value: Value) -> Temp:
     lane = cx.dword(value)
     if lane.file == CONSTANT or lane.file == UNDEFINED:
         return cx.b.constant(lane.value & cx.target.wave_size - 1)
-    return cx.b.scalar(lane)
+    return first_lane(cx.b, [lane])[0]
 
 
 def read_lane(cx: Context, call: Call) -> list[Temp]:
@@ -53,7 +53,7 @@ def write_lane(cx: Context, call: Call) -> list[Temp]:
     lane = _lane_number(cx, call.args[1])
     olds = cx.member(call.args[2])
     result: list[Temp] = []
-    for index, value in enumerate(b.scalars(cx.member(call.args[0]))):
+    for index, value in enumerate(first_lane(b, cx.member(call.args[0]))):
         is_inline = value.file == CONSTANT and inline_constant(value.value, B32, cx.target) != NONE
         needs_m0 = lane.file != CONSTANT and not is_inline and not cx.target.has("two_constants")
         result.extend(b.pinned("v_writelane_b32", [value, set_m0(b, lane) if needs_m0 else lane, olds[index]]).defs)
@@ -88,7 +88,7 @@ def compare_lanes(cx: Context, call: Call) -> list[Temp]:
 
 def inverse_ballot(cx: Context, call: Call) -> list[Temp]:
     b = cx.b
-    bits = wide.resize(b, b.scalars(cx.member(call.args[0])), call.args[0].type.bits, b.mask_dwords, False)
+    bits = wide.resize(b, first_lane(b, cx.member(call.args[0])), call.args[0].type.bits, b.mask_dwords, False)
     return [mask_to_bit(b, b.copy(bits, SGPR))]
 
 
@@ -148,7 +148,7 @@ def permute_rows(cx: Context, call: Call) -> list[Temp]:
     op = require(cx, f"v_{call.intrinsic.removeprefix('amdgcn.').replace('.', '_')}_b32")
     selectors = [cx.dword(arg) for arg in call.args[2:-3]]
     if len(selectors) == 2:
-        selectors = b.scalars(selectors)
+        selectors = first_lane(b, selectors)
     controls = call.args[-3].imm | call.args[-2].imm << 1  # fetch inactive, bound control
     olds = cx.member(call.args[0])
     result: list[Temp] = []
