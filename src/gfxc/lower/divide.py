@@ -114,6 +114,10 @@ def _unsigned(b: Builder, x: list[Temp], y: list[Temp], remainder: bool) -> list
     if size == 2 and x[1] is b.zero and y[1] is b.zero:
         return _unsigned(b, x[:1], y[:1], remainder) + [b.zero]
     divisor = wide.constant_value(y)
+    if size == 2 and x[1] is b.zero and divisor < 0:
+        is_narrow = compare(b, ir.EQ, y[1], b.zero)
+        narrow = _unsigned(b, x[:1], y[:1], remainder)[0]
+        return [select_dword(b, is_narrow, narrow, x[0] if remainder else b.zero), b.zero]
     if divisor >= 0 and divisor & (divisor - 1) == 0:
         if remainder:
             return wide.bitwise(b, AND, x, b.constants(divisor - 1, size))

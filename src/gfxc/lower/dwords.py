@@ -61,6 +61,11 @@ def binary(b: Builder, kind: int, x: Temp, y: Temp) -> Temp:
         return b.zero if kind == XOR or kind == SUB else x
     elif SHL <= kind and y.node.kind == AND and y.node.args[1].file == CONSTANT and y.node.args[1].value & 31 == 31:
         y = y.node.args[0]
+    elif (kind == OR or kind == ADD or kind == XOR) and x.node.kind + y.node.kind == SHL + LSHR:
+        high, low = (x, y) if x.node.kind == SHL else (y, x)
+        count = constant_operand(low, LSHR)
+        if count > 0 and constant_operand(high, SHL) == 32 - count and low.file == high.file == VGPR:
+            return align(b, high.node.args[0], low.node.args[0], low.node.args[1])
     is_vector = x.file == VGPR or y.file == VGPR
     if (kind == MUL_HIGH_U or kind == MUL_HIGH_S) and not is_vector and not b.has("s_mul_hi_u32"):
         return b.scalar(b.value("v_mul_hi_u32" if kind == MUL_HIGH_U else "v_mul_hi_i32", [x, y]))

@@ -7,12 +7,13 @@ from typing import Final
 from gfxc.ir import opcodes as ir
 from gfxc.ir.floats import fraction_bits, infinity, round_ratio, split
 from gfxc.ir.types import F16, F32, F64, Type
-from gfxc.ir.values import Value
+from gfxc.ir.values import Call, Value
 from gfxc.lower import floats, wide
 from gfxc.lower.builder import Builder
 from gfxc.lower.context import Context
 from gfxc.lower.conversions import convert_float
 from gfxc.lower.dwords import binary
+from gfxc.lower.float_powers import inverse_root
 from gfxc.lower.masks import compare, mask_logic, select_dword
 from gfxc.machine.ssa import CONSTANT, GLUED, KEEP, MASK_XOR, SGPR, SIGN, SUB, Temp, is_constant
 from gfxc.target.registers import VCC
@@ -41,7 +42,9 @@ def divide_floats(cx: Context, value: Value, x: list[Temp], y: list[Temp]) -> li
     if working is F16 and not is_fast:
         return _divide_halves(b, x[0], y[0])
     x, y = convert_float(b, x, type, working), convert_float(b, y, type, working)
-    if is_fast:
+    if is_fast and type is F32 and flags & ir.CONTRACT and _is_exact_root(cx, value.args[1]):
+        quotient = floats.operation(cx, "mul", type, [x, inverse_root(cx, cx.get(value.args[1].args[0]))])
+    elif is_fast:
         quotient = _by_reciprocal(cx, working, x, y)
     elif is_rough and cx.mode.flushes_f32:
         quotient = divide_normals(cx, x[0], y[0])
@@ -50,6 +53,13 @@ def divide_floats(cx: Context, value: Value, x: list[Temp], y: list[Temp]) -> li
     else:
         quotient = _correctly_rounded(cx, working, x, y)
     return convert_float(b, quotient, working, type)
+
+
+def _is_exact_root(cx: Context, value: Value) -> bool:
+    """One whose care would be lost on a division that only estimates."""
+    if not isinstance(value, Call) or value.intrinsic != "sqrt" or value.type is not F32:
+        return False
+    return not cx.flags(value) & ir.AFN and cx.is_in_reach(value) and cx.is_in_reach(value.args[0])
 
 
 def _is_unit(x: Temp, type: Type) -> bool:

@@ -133,6 +133,15 @@ def square_root(cx: Context, call: Call, args: list[list[Temp]]) -> list[Temp]:
     return f.narrow(f.scale_if(is_small, root if is_estimate else _nearest_root(f, x, root), -lift))
 
 
+def inverse_root(cx: Context, x: list[Temp]) -> list[Temp]:
+    """Of a float, within an ulp."""
+    f = Arithmetic(cx, F32)
+    if not f.minds_denormals:
+        return f.unary("rsq", x)
+    is_small = f.is_below(x, 1.0)
+    return f.scale_if(is_small, f.unary("rsq", f.scale_if(is_small, x, 32)), 16)
+
+
 def _nearest_root(f: Arithmetic, x: list[Temp], root: list[Temp]) -> list[Temp]:
     """The estimate or a neighbour. For zeros, infinity and NaN both tests fail."""
     below, above = [with_constant(f.b, ADD, root[0], -1)], [with_constant(f.b, ADD, root[0], 1)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from gfxc.ir import opcodes as ir
-from gfxc.ir.types import I1, Type
+from gfxc.ir.types import F32, I1, Type
 from gfxc.ir.values import Value
 from gfxc.lower import conversions, floats, layout, wide
 from gfxc.lower.addresses import cast_space
@@ -47,6 +47,13 @@ def lower_scalar(cx: Context, value: Value, args: list[list[Temp]]) -> list[Temp
     if op == ir.FNEG:
         return floats.negate(b, args[0], type)
     if op == ir.SELECT:
+        stem = (
+            _bound_by_constant(value)
+            if value.type is F32 and args[1][0].file + args[2][0].file == VGPR + CONSTANT
+            else ""
+        )
+        if stem:
+            return floats.operation(cx, stem, type, args[1:])
         return select_mask(b, args[0], args[1], args[2]) if type is I1 else select(b, args[0], args[1], args[2])
     source = value.args[0].type.scalar
     if op == ir.FCMP:
@@ -55,6 +62,23 @@ def lower_scalar(cx: Context, value: Value, args: list[list[Temp]]) -> list[Temp
         x, y = layout.as_member(b, args[0], source), layout.as_member(b, args[1], source)
         return wide.compare_integers(b, value.imm, x, y, source.bits)
     return _cast(cx, value, args[0], source, type)
+
+
+def _bound_by_constant(select: Value) -> str:
+    """The stem min or max, if the select is that of a constant and a sum or product, which is no signalling NaN."""
+    test, x, bound = select.args
+    if test.op != ir.FCMP or bound.op != ir.CONST_FLOAT or not ir.FADD <= x.op <= ir.FMUL:
+        return ""
+    if bound.imm and not 0x00800000 <= bound.imm & 0x7FFFFFFF <= 0x7F800000:
+        return ""
+    for place in range(2):
+        other = test.args[1 - place]
+        if test.args[place] is x and other.op == ir.CONST_FLOAT and other.imm == bound.imm:
+            if test.imm == (ir.F_OLT if place else ir.F_OGT):
+                return "max"
+            if test.imm == (ir.F_OGT if place else ir.F_OLT) and bound.imm:  # the least of zeros would be -0
+                return "min"
+    return ""
 
 
 def _boolean(b: Builder, op: int, x: list[Temp], y: list[Temp]) -> list[Temp]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gfxc.ir import opcodes as ir
 from gfxc.lower.builder import Builder
-from gfxc.lower.dwords import active_bits, align, binary, constant_operand, extend, invert, limit, with_constant
+from gfxc.lower.dwords import active_bits, align, binary, extend, invert, limit, with_constant
 from gfxc.lower.masks import bit_to_mask, compare, compare_node, known_mask, select, select_mask
 from gfxc.machine.ssa import (
     ADD,
@@ -80,7 +80,7 @@ def is_sign_extended(b: Builder, x: list[Temp]) -> bool:
         return low.zeros & SIGN != 0
     if high is b.ones:
         return low.file == CONSTANT and low.value & SIGN != 0
-    return constant_operand(high, ASHR) == 31 and high.node.args[0] is low
+    return high.signs == 32 and high is with_constant(b, ASHR, low, 31)
 
 
 def bitwise(b: Builder, kind: int, x: list[Temp], y: list[Temp]) -> list[Temp]:
@@ -212,6 +212,8 @@ def multiply(b: Builder, x: list[Temp], y: list[Temp]) -> list[Temp]:
 def shift_by(b: Builder, kind: int, x: list[Temp], count: int) -> list[Temp]:
     """By a constant. For a right shift, `x` must be extended."""
     size = len(x)
+    if size == 2 and 0 < count < 32 and kind == SHL and is_sign_extended(b, x):
+        return [with_constant(b, SHL, x[0], count), with_constant(b, ASHR, x[0], 32 - count)]
     if size == 2 and 0 < count < 32 and is_pair(x) and x[0].file == SGPR:
         return _shift_pair(b, kind, x, b.constant(count))
     fill = with_constant(b, ASHR, x[-1], 31) if kind == ASHR else b.zero

@@ -139,8 +139,8 @@ def _fold_pair(r: Rewriter, node: Node, index: int, first: int) -> None:
 
 def _fold_halves(r: Rewriter, node: Node, index: int, place: int, has_signs: bool) -> None:
     """Takes both halves from the earliest value that has them, with whatever order and signs."""
-    low = _trace_half(node.args[place], node.op_sel >> index & 1, has_signs)
-    high = _trace_half(node.args[place], node.op_sel_hi >> index & 1, has_signs)
+    low = trace_half(node.args[place], node.op_sel >> index & 1, has_signs)
+    high = trace_half(node.args[place], node.op_sel_hi >> index & 1, has_signs)
     for first in reversed(low[1:]):
         for second in high:
             if first >> 2 == second >> 2:
@@ -152,7 +152,7 @@ def _fold_halves(r: Rewriter, node: Node, index: int, place: int, has_signs: boo
                 return
 
 
-def _trace_half(temp: Temp, half: int, has_signs: bool) -> list[int]:
+def trace_half(temp: Temp, half: int, has_signs: bool) -> list[int]:
     """The places that a half came through: four times a value's id, plus 2 if negated, plus 1 for its high half."""
     places: list[int] = []
     negated = 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 from gfxc.machine.ssa import CONSTANT, GLUED, MACHINE, NOWHERE, VGPR, Node, Routine, Temp, operand_widths
 from gfxc.target import isa
 from gfxc.target.constants import inline_constant
-from gfxc.target.op import B32
+from gfxc.target.op import B32, Op
 from gfxc.target.registers import NONE
 
 
@@ -18,6 +18,7 @@ class Rewriter:
         self.scalar_reads = 2 if self.target.has("two_constants") else 1
         self.block = NOWHERE
         self.earlier: list[Node] = []  # new nodes that go before the one at hand
+        self.unselected: list[Node] = []  # the block's, up to the one at hand
         self.bound = [routine.undefined] * 4  # what the names of the rule being matched stand for
         self.bound_mask = 0
 
@@ -55,6 +56,13 @@ class Rewriter:
         node.flags = GLUED
         self.earlier.append(node)
         return node
+
+    def add_unselected(self, kind: int, op: Op, args: list[Temp], imm: int, file: int) -> Temp:
+        node = Node(kind, op, args, imm, self.block)
+        for temp in args:
+            temp.uses += 1
+        self.unselected.append(node)
+        return self.routine.define(node, file, 1)[0]
 
     def fuse(self, node: Node, name: str, args: list[Temp]) -> bool:
         """Become a vector instruction, if the target has it and its operands need no moves to VGPRs."""

@@ -9,6 +9,7 @@ from gfxc.machine import select_masks
 from gfxc.machine.accesses import access_op
 from gfxc.machine.dpp import fold_lane_move
 from gfxc.machine.modifiers import contract, fold_operands
+from gfxc.machine.pairs import pack_stored_floats, pack_work
 from gfxc.machine.patterns import apply_rules
 from gfxc.machine.rewriter import Rewriter
 from gfxc.machine.ssa import (
@@ -61,7 +62,9 @@ def select_instructions(routine: Routine) -> None:
     for block in reversed(routine.blocks):
         r.block = block
         kept: list[Node] = []
-        for node in reversed(block.nodes):
+        r.unselected = block.nodes
+        while r.unselected:
+            node = r.unselected.pop()
             if _is_dead(node):
                 for temp in node.args:
                     temp.uses -= 1
@@ -86,6 +89,8 @@ def _select(r: Rewriter, node: Node) -> None:
     if kind == MACHINE:
         if node.access is not None and node.op.flags & STORES:
             _store_high_half(r, node)
+            if node.access.size > 4 and r.has("v_pk_fma_f32"):
+                pack_stored_floats(r, node)
         elif node.op.unit == VALU and len(node.args) == 2 and node.defs:
             apply_rules(r, node)
     elif kind <= ASHR:
@@ -96,7 +101,8 @@ def _select(r: Rewriter, node: Node) -> None:
     elif kind == ALIGN:
         _align(r, node)
     elif kind == PERMUTE:
-        _permute(r, node)
+        if not _permute(r, node):
+            return
         return  # its choice of halves is final
     elif kind < SELECT:
         _scalar_chain(r, node)
@@ -193,7 +199,8 @@ def _align(r: Rewriter, node: Node) -> None:
     node.defs = [node.defs[0], r.routine.temp(SGPR, node)]
 
 
-def _permute(r: Rewriter, node: Node) -> None:
+def _permute(r: Rewriter, node: Node) -> bool:
+    """Says whether the operands are still to be folded."""
     selector = node.imm
     args = node.args
     low, high = args[0 if selector & 4 else 1], args[0 if selector >> 16 & 4 else 1]
@@ -201,19 +208,23 @@ def _permute(r: Rewriter, node: Node) -> None:
         r.become(
             node, f"s_pack_{'h' if selector & 2 else 'l'}{'h' if selector >> 16 & 2 else 'l'}_b32_b16", [low, high]
         )
-        return
+        return True
+    if selector & ~0x04040404 == 0x01000100 and pack_work(r, node, low, high):
+        _select(r, node)
+        return False
     if selector & ~0x04040404 == 0x01000100 and fits_unsigned(low, 16):
         if r.fuse(node, "v_lshl_or_b32", [high, r.routine.constant(16), low]):
-            return
+            return True
     if low is high and selector & ~0x02020202 == 0x01000100 and selector >> 16 == selector & 0xFFFF:
         if not r.target.has("vop3_literal") and r.fuse(node, "v_pk_max_u16", [low, low]):
             node.op_sel = node.op_sel_hi = 3 if selector & 2 else 0
-            return
+            return False
         selector |= 0x04040000  # the selector that two sources would have, so that it can be shared
     for place in range(0, 32, 8):
         if selector >> place & 0xFF == ANY_BYTE:
             selector ^= (ANY_BYTE ^ ZERO_BYTE) << place
     r.become(node, "v_perm_b32", args + [r.routine.constant(selector)])
+    return True
 
 
 def _scalar_chain(r: Rewriter, node: Node) -> None:

@@ -12,6 +12,8 @@ from gfxc.opt.loops import exit_of
 
 _LONGEST_CLIMB: Final = 32  # in the dominator tree
 
+_MOST_PUT_OFF: Final = 32  # into one block
+
 # How far an instruction may go
 _STAYS: Final = 0
 _NEXT: Final = 1  # into an arm of its own block's branch
@@ -33,9 +35,12 @@ def sink(function: Function, headers_only: bool) -> None:
         kept: list[Value] = []
         if not headers_only or (is_loop_header(block) and _leaves_loop(block)):
             _find_reach(block, reach)
+        waiters = set() if headers_only else _waiters(block)
         for value in reversed(block.instructions):
             user = needed[value.id]
             home = block if user is None or reach[value.id] == _STAYS else _best_home(block, user, reach[value.id])
+            if home is block and user is not None and value in waiters and user.loop is block.loop:
+                home = user if len(arrivals[user.index]) < _MOST_PUT_OFF else block
             (kept if home is block else arrivals[home.index]).append(value)
             if value.op != ir.PHI:
                 for arg in value.args:
@@ -49,6 +54,23 @@ def sink(function: Function, headers_only: bool) -> None:
             block.instructions[start:start] = moved[::-1]
             for value in moved:
                 value.block = block
+
+
+def _waiters(block: Block) -> set[Value]:
+    """What would wait for a load under a condition. Put off until it is needed, it lets later loads start first."""
+    waiters: set[Value] = set()
+    if len(block.predecessors) < 2 or len(block.successors) < 2 or is_loop_header(block):
+        return waiters
+    loaded: set[Value] = set()
+    for value in block.instructions:
+        if value.op == ir.PHI:
+            if any([arg.op == ir.LOAD for arg in value.args]):
+                loaded.add(value)
+        elif not loaded:
+            break
+        elif is_pure(value) and any([arg in loaded or arg in waiters for arg in value.args]):
+            waiters.add(value)
+    return waiters
 
 
 def _leaves_loop(block: Block) -> bool:

@@ -29,6 +29,7 @@ _WHOLE_WITH_LDS: Final = 1000  # addresses become offsets, and accesses merge
 _WHOLE_WITH_STACK: Final = 2700  # an array may become registers
 _WHOLE_ON_REQUEST: Final = 16_000
 _PARTIAL: Final = 150
+_BRANCH: Final = 6  # what a choice that needs a branch counts as
 _MOST_GROWTH: Final = 50_000  # of a function in one round
 _FREE: Final = (ir.PHI, ir.GEP, ir.BITCAST, ir.TRUNC, ir.EXTRACTELEMENT, ir.INSERTELEMENT, ir.SHUFFLEVECTOR)
 
@@ -77,7 +78,7 @@ def _copies(loop: Loop, blocks: list[Block], trips: int, partially: bool) -> int
                 limit = 0
             elif limit and (value.op == ir.LOAD or value.op == ir.STORE):
                 limit = max(limit, _limit_for(value.args[pointer_index(value)], loop))
-            size += value.op not in _FREE
+            size += _BRANCH if value.op == ir.PHI and block is not loop.header else value.op not in _FREE
     size = max(size, 1)
     asked = loop_option(loop, "llvm.loop.unroll.count")
     if asked > 0:

@@ -1,0 +1,43 @@
+"""Short forms that lowering and selection should find."""
+
+import pytest
+from compile_support import assert_right, function, instructions, mnemonics
+
+CASES = {
+    "a rotation by addition": ("%a = shl i32 %x, 13; %b = lshr i32 %x, 19; %r = add i32 %a, %b", ["v_alignbit_b32"]),
+    "the high half of a load": ("%v = load i32, ptr addrspace(1) %p; %r = ashr i32 %v, 16", ["global_load_i16"]),
+    "a byte of a load": (
+        "%v = load i32, ptr addrspace(1) %p; %w = lshr i32 %v, 8; %r = and i32 %w, 255",
+        ["global_load_u8"],
+    ),
+    "a volatile load stays whole": (
+        "%v = load volatile i32, ptr addrspace(1) %p; %r = lshr i32 %v, 16",
+        ["global_load_b32", "v_lshrrev_b32"],
+    ),
+    "a rectifier": (
+        "%s = fadd float %f, 1.0; %c = fcmp olt float 0.0, %s; %m = select i1 %c, float %s, float 0.0; "
+        "%r = bitcast float %m to i32",
+        ["v_add_f32", "v_max_f32"],
+    ),
+    "a minimum with zero keeps its sign": (
+        "%s = fmul float %f, 2.0; %c = fcmp olt float %s, 0.0; %m = select i1 %c, float %s, float 0.0; "
+        "%r = bitcast float %m to i32",
+        ["v_mul_f32", "v_cmp_gt_f32", "v_cndmask_b32"],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_short_form(name):
+    body, expected = CASES[name]
+    text = function("i32", "i32 %x, float %f, ptr addrspace(1) %p", body)
+    assert mnemonics(text, "gfx1100") == expected
+    assert_right(text, "gfx1100", runs=4)
+
+
+@pytest.mark.parametrize("operation", ["udiv", "urem"])
+def test_a_narrow_dividend_needs_no_wide_division(operation):
+    body = f"%wide = zext i32 %x to i64; %small = lshr i64 %y, 31; %odd = or i64 %small, 1; %r = {operation} i64 %wide, %odd"
+    text = function("i64", "i32 %x, i64 %y", body)
+    assert len(instructions(text, "gfx900")) < 30
+    assert_right(text, "gfx900", runs=4)
