@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> "Any":
+    if name == "plugins":
+        return __import__("gfxc.plugins", fromlist=["__name__"])
     if name not in _HOMES:
         raise AttributeError(f"module 'gfxc' has no attribute {name!r}")
     globals()[name] = getattr(__import__(f"gfxc.{_HOMES[name]}", fromlist=[name]), name)

@@ -64,6 +64,7 @@ def compile(
     mattr: str | None = None,
     opt_level: int = 2,
     fast_math: bool = False,
+    fp_contract: bool = False,
     code_object_version: int | None = None,
     link: Iterable[str | bytes | tuple[str | bytes, str]] = (),
     check: bool = False,
@@ -90,6 +91,7 @@ def compile(
             source, file, mcpu=mcpu, mtriple=mtriple, mattr=mattr, code_object_version=code_object_version, link=others
         )
         options = Options(int(opt_level), bool(fast_math), bool(check))
+        options.fp_contract = bool(fp_contract)
         options.observer = observer or options.observer
         return compile_loaded(module, target, options)
 

@@ -52,6 +52,7 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
     add_target_options(parser)
     parser.add_argument("-O", dest="opt_level", type=int, choices=range(4), default=2, help="optimisation (default: 2)")
     add_option(parser, "ffast-math", action="store_true", help="set every fast-math flag and flush f32 denormals")
+    add_option(parser, "fp-contract", choices=("fast", "on", "off"), help="fast: any product may fuse with a sum")
 
 
 def add_check_option(parser: argparse.ArgumentParser) -> None:
@@ -75,7 +76,8 @@ def target_keywords(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def compile_keywords(arguments: argparse.Namespace) -> dict[str, Any]:
     """The options of `add_compile_options`, for `gfxc.compile`."""
-    return target_keywords(arguments) | {"opt_level": arguments.opt_level, "fast_math": arguments.ffast_math}
+    floats = {"fast_math": arguments.ffast_math, "fp_contract": arguments.fp_contract == "fast"}
+    return target_keywords(arguments) | floats | {"opt_level": arguments.opt_level}
 
 
 def drop_unknown_features(arguments: argparse.Namespace) -> None:

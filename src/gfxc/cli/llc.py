@@ -19,7 +19,7 @@ _IGNORED_SWITCHES = (
     "enable-post-misched", "enable-unsafe-fp-math", "fast-isel", "global-isel", "new-reg-bank-select",
     "opaque-pointers",
 )  # fmt: skip
-_IGNORED_SETTINGS = ("fp-contract", "global-isel-abort", "misched", "relocation-model")
+_IGNORED_SETTINGS = ("global-isel-abort", "misched", "relocation-model")
 _DENORMAL_MODES = ("ieee", "preserve-sign", "positive-zero", "dynamic")
 
 
@@ -33,6 +33,7 @@ def _compile(argv: list[str]) -> int:
     output = arguments.output or _default_output(arguments.file, arguments.filetype)
     common.check_output(arguments.file, output)
     options = Options(arguments.opt_level, arguments.ffast_math, arguments.check)
+    options.fp_contract = arguments.fp_contract == "fast"
     options.default_denormals_f32 = arguments.denormal_fp_math_f32 or arguments.denormal_fp_math
     with collector_paused():
         from gfxc.api import compile_loaded

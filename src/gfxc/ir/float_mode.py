@@ -1,10 +1,11 @@
-"""How a function treats denormals, from either spelling of its attributes."""
+"""How a function treats denormals, from either spelling of its attributes, and whether it may fuse."""
 
 from __future__ import annotations
 
 from typing import Final
 
-from gfxc.ir.values import Function
+from gfxc.ir import opcodes as ir
+from gfxc.ir.values import Function, Module
 from gfxc.options import Options
 
 # The bits of the hardware's field
@@ -36,3 +37,12 @@ def _field(mode: str) -> int:
     results, _, inputs = mode.replace("-", "").replace(" ", "").partition(",")
     keeps_results = _KEEPS_RESULTS if results != "preservesign" else 0
     return keeps_results | (_KEEPS_INPUTS if (inputs or results) != "preservesign" else 0)
+
+
+def allow_contraction(module: Module) -> None:
+    """Only on the user's instructions: the maths routines that come in later count on each rounding."""
+    for function in module.functions:
+        for block in function.body:
+            for value in block.instructions:
+                if value.op == ir.FADD or value.op == ir.FSUB or value.op == ir.FMUL:
+                    value.flags |= ir.CONTRACT

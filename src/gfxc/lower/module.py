@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from gfxc.binary.program import CompiledFunction, Program
+from gfxc.ir.float_mode import allow_contraction
 from gfxc.ir.values import Module, Value
 from gfxc.lower.calls import Callee
 from gfxc.lower.data import describe_symbol, lower_variables
@@ -17,6 +18,8 @@ from gfxc.target.processors import Target
 
 def compile_module(module: Module, target: Target, options: Options) -> Program:
     options.observer.after("read", module)
+    if options.fp_contract:
+        allow_contraction(module)
     prepare_module(module, target, options.opt_level, options.fast_math)
     options.observer.after("optimise", module)
     program = Program(target)

@@ -9,6 +9,7 @@ from gfxc.emulate.launch_file import Launch, read_launch
 from gfxc.emulate.loader import CodeObject
 from gfxc.emulate.memory import GlobalMemory
 from gfxc.errors import Error
+from gfxc.ir.float_mode import allow_contraction
 from gfxc.ir.source import load_module
 from gfxc.target.processors import suggestion
 from gfxc.verify.campaign import Campaign, Verdict
@@ -23,6 +24,7 @@ def verify(
     mattr: str | None = None,
     opt_level: int = 2,
     fast_math: bool = False,
+    fp_contract: bool = False,
     code_object_version: int | None = None,
     check: bool = False,
     file: str = "<input>",
@@ -55,6 +57,8 @@ def verify(
         raise Error(
             f"the code is for {made_for.name} and {made_for.triple}, not {target.name} and {target.triple}", code_file
         )
+    if fp_contract:
+        allow_contraction(module)
     if launch is not None and not isinstance(launch, Launch):
         launch = read_launch(launch)
     defined = {each.name: each for each in module.functions if each.body and (each.is_kernel or not launch)}
@@ -75,6 +79,7 @@ def verify(
             mattr=mattr,
             opt_level=opt_level,
             fast_math=fast_math,
+            fp_contract=fp_contract,
             code_object_version=code_object_version,
             check=check,
             file=file,
