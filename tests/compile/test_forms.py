@@ -37,7 +37,8 @@ def test_short_form(name):
 
 @pytest.mark.parametrize("operation", ["udiv", "urem"])
 def test_a_narrow_dividend_needs_no_wide_division(operation):
-    body = f"%wide = zext i32 %x to i64; %small = lshr i64 %y, 31; %odd = or i64 %small, 1; %r = {operation} i64 %wide, %odd"
+    body = "%wide = zext i32 %x to i64; %small = lshr i64 %y, 31; %odd = or i64 %small, 1; "
+    body += f"%r = {operation} i64 %wide, %odd"
     text = function("i64", "i32 %x, i64 %y", body)
     assert len(instructions(text, "gfx900")) < 30
     assert_right(text, "gfx900", runs=4)

@@ -96,6 +96,8 @@ class Divergence:
 
     def _adjusted(self, value: Value, level: int) -> int:
         op = value.op
+        if level <= UNIFORM and (value.type is types.I32 or value.type is types.I64) and _leaves_floats(value):
+            return SCALAR  # what follows is likely to be work for the scalar unit
         if op <= ir.FREM or ir.FPTRUNC <= op <= ir.SITOFP:
             return max(level, UNIFORM)
         if op == ir.LOAD:
@@ -177,6 +179,10 @@ class Divergence:
                 changed = True
         rounds[header.index] += changed
         return changed
+
+
+def _leaves_floats(value: Value) -> bool:
+    return value.op == ir.FPTOUI or value.op == ir.FPTOSI or (value.op == ir.BITCAST and value.args[0].type.is_float)
 
 
 def union(first: list[int], second: list[int]) -> list[int]:

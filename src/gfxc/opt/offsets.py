@@ -62,7 +62,7 @@ class _Regrouping(Numbering):
         per_lane = [term for term in sum.terms if term.rank & 1]
         if bits == 32:
             pointer = self._chain(address.base, sum.terms)
-        elif takes_offset and _are_small(per_lane):
+        elif takes_offset and _are_small(per_lane) and (self.block.loop is not None or not _are_costly(sum.terms)):
             small = [term for term in sum.terms if term.rank & 1 or _are_small([term])]
             small = small if _are_small(small) else per_lane
             pointer = self._chain(address.base, [term for term in sum.terms if term not in small])
@@ -128,6 +128,12 @@ class _Regrouping(Numbering):
 
 def _order(term: Term) -> int:
     return term.rank << 32 | term.value.id + 1
+
+
+def _are_costly(terms: list[Term]) -> bool:
+    """Each uniform term that has to be widened takes four scalar instructions; the whole sum would take one."""
+    widened = [term for term in terms if term.value.type.bits < 64 and not _are_small([term])]
+    return len(widened) > 1 and any([term.rank & 1 for term in terms])
 
 
 def _are_small(terms: list[Term]) -> bool:
