@@ -190,6 +190,15 @@ class Function(Global):
                 count += 1
         self.value_count = count
 
+    def release(self) -> None:
+        """Empties the blocks. With no cycles left they are freed at once, which is far cheaper than collecting them."""
+        for block in self.body:
+            for value in block.instructions:
+                value.args = NO_VALUES
+            block.instructions = NO_VALUES
+            block.predecessors = NO_BLOCKS
+            block.loop = None
+
 
 class Module:
     def __init__(self, file: str, source: str) -> None:

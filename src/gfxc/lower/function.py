@@ -115,6 +115,8 @@ def compile_function(
         _describe(cx, kernel, lds)
     elif function.linkage not in _REPLACEABLE:
         callees[function] = _summary(cx, use, linkage, usage)
+    routine.release()
+    assignment.webs.release()
     return CompiledFunction(symbol_name(function), blocks, usage, kernel)
 
 

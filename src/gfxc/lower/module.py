@@ -34,6 +34,7 @@ def compile_module(module: Module, target: Target, options: Options) -> Program:
         compiled[index] = compile_function(module, surveys[index], layouts[index], callees, targets[index], options)
         program.targets[compiled[index]] = targets[index]
         describe_symbol(compiled[index], surveys[index].function)
+        surveys[index].function.release()
     program.functions = [compiled[index] for index in range(len(surveys))]
     return program
 

@@ -136,6 +136,7 @@ class Stretch:
 
     def emit(self, unit: Unit, ready_at: int) -> None:
         unit.done = True
+        unit.predecessors.clear()  # which leaves no cycle for the collector
         for position in range(unit.first, unit.last + 1):
             node = self.nodes[position]
             self.order.append(node)

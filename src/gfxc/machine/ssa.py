@@ -231,6 +231,15 @@ class Routine:
         self.temps.append(made)
         return made
 
+    def release(self) -> None:
+        """Breaks all cycles, so that the code is freed without the collector."""
+        for temp in self.temps:
+            temp.node = NO_NODE
+        for block in self.blocks:
+            block.nodes = block.tail = []
+            block.logical_predecessors = block.linear_predecessors = []
+            block.taken = block.next = None
+
     def physical(self, register: int) -> Temp:
         known = self.physicals.get(register)
         if known is None:

@@ -86,6 +86,10 @@ class Webs:
             position = self._measure(block, position, keep_clauses)
         self._join_all()
 
+    def release(self) -> None:
+        for web in self.all:
+            web.partner = None
+
     def _make(self, file: int, ranges: list[list[int]]) -> Web:
         web = Web(file, ranges)
         self.all.append(web)
