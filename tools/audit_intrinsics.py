@@ -12,6 +12,7 @@ from intrinsic_samples import NAMES, SOURCES, Sample, options, peer_code, sample
 import gfxc
 
 # llc 22 lacks the first, makes the second undefined, and uses instructions for the third that the emulator lacks.
+# It is also wrong where cvt.scalef32.sr.pk.fp4 keeps old bytes, and on wave reductions of constants.
 NOT_COMPARABLE = r".*async|cluster|.*tbuffer|s\.getpc"
 
 

@@ -80,6 +80,10 @@ def test_barriers_drain_the_counters_before_gfx90a():
     assert_adds(f"{LOAD_1}; s_barrier", "gfx90a")
 
 
+def test_a_missing_fence_is_not_the_compilers_fault():
+    assert_needed("ds_write_b32 v0, v1; s_barrier", "gfx1100")
+
+
 def test_a_store_does_not_overtake_a_scalar_load():
     assert_adds(f"{SCALAR_LOAD}; +s_waitcnt lgkmcnt(0); global_store_dword v[8:9], v0, off", "gfx900")
 

@@ -22,7 +22,7 @@ def report(functions: list[Function]) -> list[str]:
 
 def _timing_faults(function: Function) -> list[Fault]:
     faults = []
-    for finding in find_faults(function.blocks, function.target, function.is_kernel):
+    for finding in find_faults(function.blocks, function.target, function.is_kernel, fences=True):
         details = [
             ("first", shown(function, finding.first) if finding.first else "a load in the caller"),
             ("then", shown(function, finding.second)),

@@ -48,11 +48,15 @@ def finish(blocks: list[CodeBlock], target: Target, is_kernel: bool, opt_level: 
     code.store()
 
 
-def find_faults(blocks: list[CodeBlock], target: Target, is_kernel: bool) -> list[Finding]:
-    """The missing waits and the hazards on all paths of finished code, from any compiler. Changes nothing."""
+def find_faults(blocks: list[CodeBlock], target: Target, is_kernel: bool, fences: bool = False) -> list[Finding]:
+    """The missing waits and the hazards on all paths of finished code, from any compiler. Changes nothing.
+
+    With `fences`, also the waits that are missing because the program has no fence before a barrier.
+    """
     findings: list[Finding] = []
     code = Code(blocks, target, is_kernel)
     code.findings = findings
+    code.expects_fences = fences
     if blocks:
         insert_waits(code, False)
         avoid_hazards(code, False)

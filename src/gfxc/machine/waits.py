@@ -186,7 +186,7 @@ class _Walker:
         elif op.flags & ops.READS_VCC and self.loads_spoil_vccz and not self.vccz_is_known:
             self._wait_for_events(SCALAR_ACCESS, line, "a scalar load can corrupt VCCZ")
         elif self.checking:
-            if kinds & hazards.BARRIER:
+            if kinds & hazards.BARRIER and self.code.expects_fences:
                 stores = [entry for entry in self.pending.entries if _stores_to_lds(entry)]
                 self._wait_for(stores, line, "other waves can pass the barrier before a store to LDS has finished")
         elif kinds & hazards.CONTROL:
