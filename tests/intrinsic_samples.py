@@ -15,10 +15,13 @@ NAMES = re.findall(r"^amdgcn\.(\S+)", TABLE.read_text(), re.M)
 LANES, SLOT = 64, 128  # bytes for each lane's argument or result
 SOURCES = ["lanes", "scalars", "constants"]  # of the arguments that are free to be any
 ELEMENTS = {"f16": "half", "bf16": "bfloat", "f32": "float", "f64": "double"}
+BY_WAVE_SIZE = {"mask": ["i32", "i64"], "eighth": ["v2i32", "i32"], "quarter": ["v8i16", "v4i16"]}
 
 # By pattern of names: the types of the overloads in order, for each instance to try.
 OVERLOADS = {
-    r"ballot|inverse.ballot|s.quadmask|s.wqm": ["mask"],
+    r"ballot|inverse.ballot|s.quadmask|s.wqm": ["mask mask"],
+    r"wave.reduce.f.*": ["f32"],
+    r"trig.preop": ["f64"],
     r"icmp": ["mask i32", "mask i64", "mask i16"],
     r"fcmp": ["mask f32", "mask f64"],
     r"bitop3": ["i32", "i16"],
@@ -39,8 +42,8 @@ OVERLOADS = {
     r"ds.read.tr6.b96": ["v3i32"],
     r"ds.read.tr16.b64": ["v4f16"],
     r"ds.read.tr.*": ["v2i32"],
-    r"global.load.tr.b64": ["v2i32", "i32"],
-    r"global.load.tr.b128": ["v8i16", "v4i16"],
+    r"global.load.tr.b64": ["eighth"],
+    r"global.load.tr.b128": ["quarter"],
     r"mfma.scale.*": ["v8i32 v8i32"],
 }
 
@@ -118,7 +121,7 @@ class Sample:
             if pattern.startswith(("any", "int", "float", "ptr")):
                 default = "v2f16" if "vector" in pattern else {"flo": "f32", "ptr": "p1"}.get(pattern[:3], "i32")
                 type = overloads[len(chosen)] if len(chosen) < len(overloads) else default
-                chosen.append(f"i{target.wave_size}" if type == "mask" else type)
+                chosen.append(BY_WAVE_SIZE[type][target.mask_dwords - 1] if type in BY_WAVE_SIZE else type)
                 return chosen[-1]
             return pattern
 
@@ -228,7 +231,7 @@ def values(rng, type, name):
 
 def samples(name, cpu, wave_size=0):
     target = Target(cpu, wave_size)
-    is_wmma = re.fullmatch(r"(wmma|swmmac)\.\w+\.16x16x\d+\..*", name)
+    is_wmma = re.fullmatch(r"wmma\.\w+\.16x16x16\..*|swmmac\.\w+\.16x16x32\..*|.*\.iu4", name)
     all_overloads = [matrix_overloads(name, target)] if is_wmma else lookup(OVERLOADS, name, [""])
     count = len(intrinsics.find(f"amdgcn.{name}").immediates)
     all_constants = lookup(CONSTANTS, name, ["0 " * count, "1 " * count] if count else [""])

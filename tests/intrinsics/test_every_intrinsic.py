@@ -43,12 +43,12 @@ def test_each_compiles_here_or_where_its_refusal_says():
 
 
 COMPARED = {
-    "gfx600": "mul.i24 sad.u8 writelane raw.buffer.atomic.cmpswap struct.buffer.load.format",
-    "gfx803": "update.dpp ds.append ds.bpermute struct.buffer.store.format s.buffer.load",
+    "gfx600": "mul.i24 sad.u8 mbcnt.hi raw.buffer.atomic.cmpswap struct.buffer.load.format",
+    "gfx803": "update.dpp writelane ds.append ds.bpermute struct.buffer.store.format s.buffer.load",
     "gfx908": "mfma.f32.16x16x16f16 sdot4 fdot2",
-    "gfx942": "cvt.pk.f32.fp8 cvt.sr.bf8.f32 smfmac.f32.16x16x32.f16 global.load.lds icmp",
-    "gfx950": "mfma.scale.f32.16x16x128.f8f6f4 cvt.scalef32.f16.fp8 permlane32.swap ds.read.tr16.b64",
-    "gfx1100": "wmma.f16.16x16x16.f16.tied sudot4 permlanex16 inverse.ballot",
+    "gfx942": "cvt.pk.f32.fp8 cvt.sr.bf8.f32 smfmac.f32.16x16x32.f16 icmp",
+    "gfx950": "mfma.scale.f32.16x16x128.f8f6f4 cvt.scalef32.f16.fp8 permlane32.swap global.load.lds ds.read.tr16.b64",
+    "gfx1100": "wmma.f16.16x16x16.f16.tied sudot4 qsad.pk.u16.u8 permlanex16 inverse.ballot",
     "gfx1201": "swmmac.i32.16x16x32.iu8 cvt.f32.bf8 raw.ptr.buffer.load wave.reduce.umax",
 }
 

@@ -191,7 +191,8 @@ def test_a_scaled_product_takes_each_exponent_from_its_byte():
 @pytest.mark.parametrize("cpu", ["gfx90a", "gfx942"])
 @pytest.mark.parametrize("preloads", [True, False])
 def test_preloaded_arguments_arrive_with_either_firmware(cpu, preloads):
-    text = """define amdgpu_kernel void @k(ptr addrspace(1) inreg %out, i8 inreg %a, i16 inreg %b, i32 inreg %c, i32 %d) {
+    text = """
+    define amdgpu_kernel void @k(ptr addrspace(1) inreg %out, i8 inreg %a, i16 inreg %b, i32 inreg %c, i32 %d) {
       %wide.a = zext i8 %a to i32
       %wide.b = zext i16 %b to i32
       %ab = add i32 %wide.a, %wide.b

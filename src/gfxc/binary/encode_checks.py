@@ -153,7 +153,7 @@ def check_vector(inst: Inst, abilities: int, formats: Formats) -> None:
     if op.flags & EARLY_CLOBBER and op.unit == VALU:
         for index in range(len(inst.src) - (1 if op.flags & TIED else 0)):
             start = inst.src[index]
-            if start < inst.dst[0] + op.dsts[0].dwords and inst.dst[0] < start + op.srcs[index].dwords:
+            if VGPR0 <= start < inst.dst[0] + op.dsts[0].dwords and inst.dst[0] < start + op.srcs[index].dwords:
                 raise Error("the destination must not overlap a source")
 
 
