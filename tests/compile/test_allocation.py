@@ -1,7 +1,7 @@
 """Spilling, and the audit of the registers that values are given."""
 
 import pytest
-from compile_support import assert_right
+from compile_support import assert_right, function
 
 import gfxc
 from gfxc.machine.audit import audit_assignment
@@ -66,3 +66,8 @@ def test_the_audit_notices_two_values_in_one_register():
     gfxc.compile(crowded(9, "%id"), mcpu="gfx900", observer=saboteur)
     assert saboteur.before == ""
     assert "does not find" in saboteur.afterwards
+
+
+def test_a_wide_product_keeps_off_its_gathered_addend_where_that_is_a_fault():
+    body = "%a = zext i64 %x to i128; %b = zext i64 %y to i128; %p = mul i128 %a, %b; %r = mul i128 %p, %p"
+    assert_right(function("i128", "i64 %x, i64 %y", body), "gfx1100", mattr="+wavefrontsize64")

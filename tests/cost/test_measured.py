@@ -61,7 +61,7 @@ def test_a_switch_costs_more_with_more_cases():
 
 
 def test_what_has_no_price():
-    call, refused, ret = rows("call void @g()\nva_arg ptr addrspace(1) %p, i32")
+    call, refused, ret = rows("call void @g()\nfadd fp128 0xL0, 0xL0")
     assert [row.costs["measured"] for row in (call, refused, ret)] == [None, None, None]
     assert [bool(row.note) for row in (call, refused, ret)] == [False, True, False]
 

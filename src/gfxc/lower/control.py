@@ -51,6 +51,7 @@ class ControlFlow:
         self.saved: dict[int, list[Temp]] = {}
         self.carried: dict[int, Waiting] = {}  # by loop header
         self.phi_temps: dict[int, list[Temp]] = {}
+        self.places: dict[int, dict[int, int]] = {}  # of each predecessor, among a block's
         self.waiting: Waiting = {}
         self._make_blocks()
         self._find_regions()
@@ -245,14 +246,17 @@ class ControlFlow:
         self._jump(routes[-1][0], routes[-1][1])
 
     def _feed_phis(self, source: values.Block, target: values.Block) -> None:
-        place = -1
         for phi in phis(target):
             if not self._is_accumulated(phi, target):
-                if place < 0:
-                    place = target.predecessors.index(source)
                 temps = self._phi(phi, target)
-                inputs = self.cx.get(phi.args[place])
+                inputs = self._input(phi, source, target)
                 self._feed(self.b.block, temps, self.b.scalars(inputs) if temps and temps[0].file == SGPR else inputs)
+
+    def _input(self, phi: values.Value, source: values.Block, target: values.Block) -> list[Temp]:
+        places = self.places.get(target.index)
+        if places is None:
+            places = self.places[target.index] = {each.index: place for place, each in enumerate(target.predecessors)}
+        return self.cx.get(phi.args[places[source.index]])
 
     def _wants_exec_saved(self, source: values.Block) -> bool:
         join = self.saves_for[source.index]
@@ -281,7 +285,7 @@ class ControlFlow:
         for phi in phis(target):
             if phi.type is I1:
                 place += 1
-                value = self.cx.get(phi.args[target.predecessors.index(source)])
+                value = self._input(phi, source, target)
                 masks[place] = either(b, masks[place], active_only(b, both(b, lanes, value)))
         waiting = waiting.copy()
         waiting[target.index] = masks

@@ -12,6 +12,8 @@ from gfxc.target.registers import EXEC, NONE, VCC, VGPR0
 WIDE_FIRST: Final = 0
 IN_ORDER: Final = 1
 
+_MOST_SEARCHED: Final = 256
+_PROBES: Final = 32
 _NEVER: Final = 1 << 40
 
 
@@ -74,6 +76,7 @@ class Colouring:
         self.timelines: list[Timeline] = []
         self.count = 0
         self.now = 0
+        self.probe = 0
         self.roots: list[Web] = []
         self._collect(webs)
         for register in reserved:
@@ -160,12 +163,22 @@ class Colouring:
             hint = web.partner.placed()
             if 0 <= hint <= min(last, self.count - width) and hint % web.align == web.phase and self._fits(web, hint):
                 return hint
+        if self.file > VGPR and self.count > _MOST_SEARCHED:
+            return self._next_slot(web)
         register = web.phase
         while register <= last:
             if self._fits(web, register):
                 return register
             register += web.align
         return NONE
+
+    def _next_slot(self, web: Web) -> int:
+        """Among very many slots, each search tries only a few, and goes on from where the last one stopped."""
+        for _ in range(_PROBES):
+            self.probe = (self.probe + 1) % self.count
+            if self._fits(web, self.probe):
+                return self.probe
+        return self.count
 
     def _fits(self, web: Web, register: int) -> bool:
         for segments in web.ranges:

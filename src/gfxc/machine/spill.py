@@ -26,6 +26,7 @@ from gfxc.machine.ssa import (
     Node,
     Routine,
     Temp,
+    clobbers_early,
 )
 from gfxc.target import op as isa
 from gfxc.target.registers import NONE, VCC, VGPR0
@@ -120,11 +121,7 @@ class Spiller:
     def walk(self, block: Block) -> None:
         self.block = block
         following = self._find_next_uses(block)
-        for temp in block.live_in + block.phis:
-            if temp.file == self.file and not self.homed[temp.id] and self.next_use[temp.id] != _DEAD:
-                self._admit(temp, temp)
-        while len(self.resident) > self.limit - self.slack and self._evict(-1, True):
-            pass
+        self._enter(block)
         nodes: list[Node] = []
         for position, node in enumerate(block.nodes):
             if node.kind == EDGE:
@@ -140,6 +137,25 @@ class Spiller:
             self.next_use[temp.id] = _DEAD
         if self.rewriting:
             block.nodes = nodes
+
+    def _enter(self, block: Block) -> None:
+        arriving = block.live_in + block.phis
+        arriving = [temp for temp in arriving if temp.file == self.file and self.next_use[temp.id] != _DEAD]
+        arriving = [temp for temp in arriving if not self.homed[temp.id]]
+        excess = 0 if self.rewriting else len(arriving) - (self.limit - self.slack)
+        if excess > 0:
+            # A value from before the loop needs no store in it.
+            ranks = [
+                (self._distance(temp) + (_LATER >> 1) * (temp.node.block.loop_depth < block.loop_depth), index)
+                for index, temp in enumerate(arriving)
+                if temp.value == NONE
+            ]
+            for _, index in sorted(ranks)[-excess:]:
+                self._home(arriving[index])
+                self.evictions += 1
+        for temp in arriving:
+            if not self.homed[temp.id]:
+                self._admit(temp, temp)
 
     def _find_next_uses(self, block: Block) -> list[int]:
         """Sets `next_use` for the block's entry. The result is a stack of what it becomes after each mention."""
@@ -166,7 +182,7 @@ class Spiller:
         if self.rewriting:
             node.args = [self._location(temp) for temp in args]
         results = count_in_file(node.defs, self.file)
-        if node.op.flags & isa.EARLY_CLOBBER and not node.op.flags & isa.TIED:
+        if clobbers_early(node, self.routine.target) and not node.op.flags & isa.TIED:
             self._make_room(limit - results, position)
         self._advance(args, following)
         if node.clobbers:
@@ -225,34 +241,34 @@ class Spiller:
         self.resident.pop()
 
     def _make_room(self, count: int, position: int) -> None:
-        while len(self.resident) > count and self._evict(position, False):
+        while len(self.resident) > count and self._evict(position):
             pass
 
     def _only_feeds_phis(self, temp: Temp) -> bool:
         position = self.next_use[temp.id]
         return position < _LATER and self.block.nodes[position].kind == EDGE
 
-    def _evict(self, position: int, at_entry: bool) -> bool:
+    def _distance(self, temp: Temp) -> int:
+        is_free = temp.node.kind == MOVE or (self.homed[temp.id] and self._only_feeds_phis(temp))
+        return self.next_use[temp.id] + (2 * _LATER if is_free else 0)
+
+    def _evict(self, position: int) -> bool:
         """Spares what the node at `position` reads. Once rewriting has begun, no further value can be homed."""
         best = -1
         furthest = position
         for index, temp in enumerate(self.resident):
-            distance = self.next_use[temp.id]
-            if distance <= position or temp.value != NONE or (self.rewriting and self.leaves[temp.id]):
+            if self.next_use[temp.id] <= position or temp.value != NONE or (self.rewriting and self.leaves[temp.id]):
                 continue
-            if temp.node.kind == MOVE or (self.homed[temp.id] and self._only_feeds_phis(temp)):
-                distance += 2 * _LATER  # this costs next to nothing
-            elif at_entry and temp.node.block.loop_depth < self.block.loop_depth:
-                distance += _LATER >> 1  # this needs no store in the loop
+            distance = self._distance(temp)
             if distance > furthest:
                 best = index
                 furthest = distance
-        if best < 0 or (at_entry and self.rewriting):
+        if best < 0:
             return False
         victim = self.resident[best]
         self._release(best)
         self.evictions += 1
-        if not self.rewriting and (at_entry or self.leaves[victim.id] or self._only_feeds_phis(victim)):
+        if not self.rewriting and (self.leaves[victim.id] or self._only_feeds_phis(victim)):
             self._home(victim)
         return True
 
@@ -265,7 +281,8 @@ class Spiller:
             for relative in self.relatives.get(temp.id, []):
                 is_phi = relative.node.kind == PHI
                 enters_loop = relative.node.block.loop_depth > temp.node.block.loop_depth
-                is_start = relative.node.block.loop_depth < temp.node.block.loop_depth and relative in temp.node.args
+                is_start = relative.node.block.loop_depth < temp.node.block.loop_depth and temp.node.kind == PHI
+                is_start = is_start and relative.node.block.index < temp.node.block.index
                 if not self.homed[relative.id] and relative.value == NONE and not (is_phi and enters_loop or is_start):
                     self.homed[relative.id] = True
                     pending.append(relative)

@@ -13,7 +13,7 @@ from typing import Final
 
 from gfxc.machine.inst import Dpp, Sdwa, Symbol
 from gfxc.target import registers
-from gfxc.target.op import B64, CALL, PSEUDO, TAKES_SGPR, Op, Slot
+from gfxc.target.op import B64, CALL, EARLY_CLOBBER, PSEUDO, TAKES_SGPR, Op, Slot
 from gfxc.target.processors import Target
 
 # Temp.file. The allocator places the first four; bit 0 tells per-lane from per-wave.
@@ -319,6 +319,13 @@ def same_temps(first: list[Temp], second: list[Temp]) -> bool:
         if first[index] is not second[index]:
             return False
     return True
+
+
+def clobbers_early(node: Node, target: Target) -> bool:
+    """Whether its results must not share registers with its sources."""
+    if node.op.flags & EARLY_CLOBBER:
+        return True
+    return len(node.defs) > 2 and node.op.name.startswith("v_mad_") and target.has("mad64_overlap_bug")
 
 
 def first_result_dwords(node: Node, mask_dwords: int) -> int:

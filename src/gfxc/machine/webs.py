@@ -24,6 +24,7 @@ from gfxc.machine.ssa import (
     Node,
     Routine,
     Temp,
+    clobbers_early,
     first_result_dwords,
 )
 from gfxc.target import op as isa
@@ -129,7 +130,6 @@ class Webs:
         while len(self.joinable) <= block.loop_depth:
             self.joinable.append([])
         joinable = self.joinable[block.loop_depth]
-        overlap_bug = self.routine.target.has("mad64_overlap_bug")
         permute = instruction("v_perm_b32")
         position = start
         clause: list[Node] = []
@@ -138,7 +138,7 @@ class Webs:
             node.index = position
             flags = node.op.flags
             read_end = position + 3
-            if flags & isa.EARLY_CLOBBER or (overlap_bug and len(node.defs) > 2 and node.op.name.startswith("v_mad_")):
+            if clobbers_early(node, self.routine.target):
                 read_end += 1
             if isinstance(node, Assembly):
                 self._read_operands(node, read_end)
@@ -278,7 +278,7 @@ class Webs:
         if not tied and self._lie_together(args, first, width, align):
             return
         start = node.index + 1
-        end = start + 2 if tied or not node.op.flags & isa.EARLY_CLOBBER else start + 3
+        end = start + 2 if tied or not clobbers_early(node, self.routine.target) else start + 3
         ranges = [
             [] if args[index].file == UNDEFINED else [start, end, self.value[args[index].id]]
             for index in range(first, first + width)
