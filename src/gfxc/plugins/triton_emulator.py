@@ -10,8 +10,10 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
+from triton._utils import type_canonicalisation_dict
 from triton.backends.compiler import GPUTarget
 from triton.backends.driver import decompose_descriptor, expand_signature
+from triton.language import str_to_ty
 from triton.runtime import driver
 
 from gfxc.emulate.api import Argument, pack_arguments
@@ -50,8 +52,11 @@ class Tensor:
     """A numpy array or a view of one, with what Triton asks of a torch tensor."""
 
     def __init__(self, array: Array) -> None:
+        name = type_canonicalisation_dict.get(str(array.dtype))
+        if name is None:
+            raise Error(f"Triton has no type for an array of {array.dtype}")
         self.array = array
-        self.dtype = array.dtype
+        self.dtype = str_to_ty(name, None)  # Triton knows a dtype by its hash, which some of ml_dtypes' share
         self.shape = array.shape
         # A kernel reaches a view's elements by strides, so it gets the whole array that the view is of.
         self.owner = array
@@ -68,7 +73,7 @@ class Tensor:
         return self.owner.nbytes
 
     def stride(self, axis: int | None = None) -> Any:
-        strides = tuple(each // self.dtype.itemsize for each in self.array.strides)
+        strides = tuple(each // self.array.itemsize for each in self.array.strides)
         return strides if axis is None else strides[axis]
 
     def zero_(self) -> None:
