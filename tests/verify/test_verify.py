@@ -78,13 +78,25 @@ def test_a_stray_store_is_a_difference():
         ("%r = add T poison, %a", "its outputs are undefined"),
         ("%r = udiv T %a, 0", "undefined behaviour"),
         ("br label %l\nl:\nbr label %l\nm:\n%r = add T %a, 1", "no run ends"),
-        ("%r = call T @elsewhere()", "@elsewhere, which is not defined"),
+        ("%r = call T @elsewhere() memory(none)", "@elsewhere, which is not defined"),
         ('%r = call T asm "v_mov_b32 $0, 1", "=v"()', "inline assembly"),
     ],
 )
 def test_what_cannot_be_compared_is_skipped(body, reason):
     found = verdict(function("i32", body) + "declare i32 @elsewhere()", function("i32", "%r = add T %a, 1"))
     assert found.result == "skipped" and reason in found.reason
+
+
+@pytest.mark.parametrize(
+    ("compiled", "result"),
+    [("T %a, half 1.0", "same"), ("T %b, half 1.0", "different"), ("T %a, half 2.0", "different")],
+)
+def test_a_function_that_is_only_declared_has_a_stand_in(compiled, result):
+    meant, other = (
+        function("<2 x i16>", f"%r = call T @g({arguments})") + "declare <2 x i16> @g(<2 x i16>, half)"
+        for arguments in ("T %a, half 1.0", compiled)
+    )
+    assert verdict(meant, other).result == result
 
 
 def test_padding_is_not_compared():

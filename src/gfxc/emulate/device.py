@@ -11,9 +11,10 @@ from gfxc.emulate.descriptor import Descriptor, read_descriptor
 from gfxc.emulate.dispatch import Dispatch
 from gfxc.emulate.execute import Executor
 from gfxc.emulate.loader import CodeObject
-from gfxc.emulate.memory import Array, GlobalMemory
+from gfxc.emulate.memory import CODE_BASE, Array, GlobalMemory
 
 STEP_LIMIT = 1_000_000  # instructions that one wave may execute
+_LIBRARY_BASE = CODE_BASE - (1 << 30)  # within reach of a 32-bit displacement
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,19 @@ class Statistics:
 class Device:
     """Every failure is a `gfxc.Error`: a `Fault` where the code did wrong, `Unsupported` where the emulator lacks it.
 
-    `externals` gives the addresses of symbols that the code uses but does not define.
+    `externals` gives the addresses of symbols that the code uses but does not define. `library` is a second code
+    object that defines others.
     """
 
-    def __init__(self, code: bytes, file: str = "", externals: Mapping[str, int] | None = None) -> None:
+    def __init__(
+        self, code: bytes, file: str = "", externals: Mapping[str, int] | None = None, library: bytes = b""
+    ) -> None:
         self.memory = GlobalMemory()
-        self.code = CodeObject(code, file, self.memory, externals or {})
+        others = [CodeObject(library, file, self.memory, {}, _LIBRARY_BASE)] if library else []
+        self.library = {name: symbol for other in others for name, symbol in other.symbols.items()}
+        addresses = {name: symbol.address for name, symbol in self.library.items()}
+        self.code = CodeObject(code, file, self.memory, {**(externals or {}), **addresses})
+        self.code.texts += [text for other in others for text in other.texts]
         self.step_limit = STEP_LIMIT
         self._executors: dict[tuple[int, int, int], Executor] = {}
 

@@ -21,7 +21,7 @@ SIZE_LIMIT = 1 << 30  # of a section
 ARGUMENTS_LIMIT = 1 << 24  # bytes of a kernel's arguments
 _UNDEFINED_BASE = 0x6000_0000_0000  # nothing is mapped here, so a use of an undefined symbol faults
 _UNDEFINED_SPACING = 1 << 16
-_GOT = CODE_BASE - (1 << 24)
+_GOT_SIZE = 1 << 24  # just below the code
 
 # Relocation: its struct format, whether it goes through the GOT, whether it is relative, and a shift.
 _RELOCATIONS = {
@@ -59,7 +59,10 @@ class Symbol(NamedTuple):
 
 
 class CodeObject:
-    def __init__(self, content: bytes, file: str, memory: GlobalMemory, externals: Mapping[str, int]) -> None:
+    def __init__(
+        self, content: bytes, file: str, memory: GlobalMemory, externals: Mapping[str, int], base: int = CODE_BASE
+    ) -> None:
+        self._base = base
         self.file = file
         self.memory = memory
         self.symbols: dict[str, Symbol] = {}
@@ -103,7 +106,7 @@ class CodeObject:
         for section in self._sections:
             if section["sh_type"] in ("SHT_REL", "SHT_RELA") and (self._linked or section["sh_info"] in self._contents):
                 self._relocate(section)
-        self.memory.map(np.array(list(self._got), np.uint64), "the global offset table", _GOT)
+        self.memory.map(np.array(list(self._got), np.uint64), "the global offset table", self._base - _GOT_SIZE)
         for index, content in self._contents.items():
             flags = self._sections[index]["sh_flags"]
             content.flags.writeable = bool(flags & SH_FLAGS.SHF_WRITE)
@@ -114,14 +117,14 @@ class CodeObject:
 
     def _lay_out(self) -> tuple[dict[int, int], dict[int, Array]]:
         addresses, contents = {}, {}
-        free = CODE_BASE
+        free = self._base
         for index, section in enumerate(self._sections):
             if not section["sh_flags"] & SH_FLAGS.SHF_ALLOC:
                 continue
             if section["sh_size"] > SIZE_LIMIT:
                 raise Unsupported(f"section {section.name} is larger than {SIZE_LIMIT} bytes", self.file)
             free += -free % max(section["sh_addralign"], 4096)
-            addresses[index] = CODE_BASE + section["sh_addr"] if self._linked else free
+            addresses[index] = self._base + section["sh_addr"] if self._linked else free
             contents[index] = np.frombuffer(section.data(), np.uint8).copy()
             free += section["sh_size"] + 4096
         return addresses, contents
@@ -129,7 +132,7 @@ class CodeObject:
     def _address(self, symbol: Any) -> int:
         index, value = symbol["st_shndx"], int(symbol["st_value"])
         if index in self._addresses:
-            return value + (CODE_BASE if self._linked else self._addresses[index])
+            return value + (self._base if self._linked else self._addresses[index])
         if index == "SHN_ABS" or not symbol.name:
             return value
         if symbol.name.startswith("SCRATCH_RSRC_DWORD"):
@@ -151,12 +154,12 @@ class CodeObject:
             if kind not in _RELOCATIONS:
                 raise Unsupported(f"relocations of type {kind} are not emulated", self.file)
             form, indirect, relative, shift = _RELOCATIONS[kind]
-            place = entry["r_offset"] + (CODE_BASE if self._linked else self._addresses[table["sh_info"]])
+            place = entry["r_offset"] + (self._base if self._linked else self._addresses[table["sh_info"]])
             index = max((start, index) for index, start in self._addresses.items() if start <= place)[1]
             content, offset = self._contents[index].data, place - self._addresses[index]
-            value = CODE_BASE if kind == RELATIVE64 else self._address(symbols.get_symbol(entry["r_info_sym"]))
+            value = self._base if kind == RELATIVE64 else self._address(symbols.get_symbol(entry["r_info_sym"]))
             if indirect:
-                value = self._got.setdefault(value, _GOT + 8 * len(self._got))
+                value = self._got.setdefault(value, self._base - _GOT_SIZE + 8 * len(self._got))
             value += entry["r_addend"] if entry.is_RELA() else struct.unpack_from(form.lower(), content, offset)[0]
             value -= place if relative else 0
             struct.pack_into(form, content, offset, (value >> shift) % 256 ** struct.calcsize(form))

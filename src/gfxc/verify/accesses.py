@@ -11,6 +11,7 @@ from gfxc.ir import opcodes as ir
 from gfxc.ir import types
 from gfxc.ir.types import I8, Type, align_up, array_type
 from gfxc.ir.values import Call, Value
+from gfxc.lower.survey import is_static_alloca
 from gfxc.verify.context import FIRST_OBJECT, Context, TooLong, Undefined, Unknown, defines, name_of
 from gfxc.verify.memory import LOCAL_KEYS, MAX_PAGES, PAGE, PRIVATE_KEYS
 from gfxc.verify.planes import BITS, HIGH, LOW, Array, Planes, from_bytes, full, settle, to_bytes
@@ -134,6 +135,7 @@ def allocate(context: Context, size: int, align: int) -> Planes:
 def _alloca(context: Context, value: Value, count: Planes) -> Planes:
     assert value.item_type is not None
     counts = context.decide(count, "the size of an alloca")
+    context.has_dynamic_stack |= not is_static_alloca(value)
     pointer = allocate(context, value.item_type.size * int(counts.max()), value.align)
     pointer[HIGH] = pointer[LOW] + counts * value.item_type.size
     return pointer if value.type.space == types.PRIVATE else rebased(pointer, 32, 64, APERTURES[types.PRIVATE])

@@ -4,15 +4,33 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
+from gfxc.emulate.float_ops import FLOAT_OPS
 from gfxc.ir.values import Value
 from gfxc.verify.context import Context, defines, immediate, name_of
 from gfxc.verify.floats import extreme, fused, read, reciprocal, result
 from gfxc.verify.integers import count_ones, saturate
-from gfxc.verify.planes import BITS, Array, Planes, derived, is_loose, join, ones, regroup, signed, smear, spoil, wrap
-from gfxc.verify.spans import HALF, SINGLE, evaluate, format_of, to_planes, to_span
+from gfxc.verify.planes import (
+    BITS,
+    Array,
+    Planes,
+    assemble,
+    derived,
+    fill,
+    is_loose,
+    join,
+    make,
+    ones,
+    regroup,
+    signed,
+    smear,
+    spoil,
+    wrap,
+)
+from gfxc.verify.spans import HALF, SINGLE, evaluate, format_of, single, to_planes, to_span
 
 
 def _parts(bits: Array, width: int, is_signed: bool = False) -> Array:
@@ -117,6 +135,7 @@ def _reciprocal(context: Context, value: Value, a: Planes) -> Planes:
 
 _APPROXIMATE: dict[str, Callable[[Array], Array]] = {
     "amdgcn.rsq": lambda x: 1 / np.sqrt(x), "amdgcn.sqrt": np.sqrt, "amdgcn.exp2": np.exp2, "amdgcn.log": np.log2,
+    **{f"amdgcn.{name}": FLOAT_OPS[name.replace(".", "_")] for name in ("rcp.legacy", "rsq.legacy")},
 }  # fmt: skip
 
 
@@ -147,6 +166,27 @@ def _fraction(context: Context, value: Value, a: Planes) -> Planes:
 def _legacy_multiply(context: Context, value: Value, a: Planes, b: Planes) -> Planes:
     span = evaluate(lambda x, y: np.where((x == 0) | (y == 0), 0.0, operator.mul(x, y)), read(context, value, a, b))
     return result(context, value, span)
+
+
+@defines("amdgcn.div.scale", "amdgcn.div.fmas", "amdgcn.div.fixup", "amdgcn.trig.preop")
+def _as_instruction(context: Context, value: Value, *operands: Planes) -> Planes:
+    """Each is defined as one instruction, so what is left to check is that it gets the right operands."""
+    name, type = name_of(value).removeprefix("amdgcn.").replace(".", "_"), value.args[0].type
+    format = format_of(type)
+    count = sum(argument.type is type for argument in value.args)
+    spans = read(context, value, *operands[:count])
+    numbers = [span.value.astype(f"f{format.bits // 8}") for span in spans]
+    others = [operand[BITS].astype(np.int64) for operand in operands[count:]]
+    is_open = is_loose(*operands) | np.any([span.is_open | span.poison for span in spans], axis=0)
+    if name == "div_scale":
+        found, flag = FLOAT_OPS[name](numbers[1 - immediate(operands[2])], numbers[1], numbers[0])
+    else:
+        found = FLOAT_OPS[name](*numbers, *others)
+    span = replace(single(found.astype(np.float64)), signalling=np.True_).unbounded(is_open)
+    number = result(context, value, span, format)
+    if name != "div_scale":
+        return number
+    return assemble(value.type, len(context.items), [number, make(fill(flag, 1), 1, fill(is_open, 1))])
 
 
 @defines("amdgcn.fmed3")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from pathlib import Path
 
+from gfxc.api import compile
 from gfxc.emulate.launch_file import Launch, read_launch
 from gfxc.emulate.loader import CodeObject
 from gfxc.emulate.memory import GlobalMemory
@@ -70,8 +71,6 @@ def verify(
                 file,
             )
     if code is None:
-        from gfxc.api import compile
-
         compiled = compile(
             source,
             mcpu=mcpu,

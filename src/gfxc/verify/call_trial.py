@@ -15,6 +15,7 @@ from gfxc.verify import accesses
 from gfxc.verify.compare import difference_text, judge
 from gfxc.verify.context import FIRST_OBJECT, Geometry, Unknown
 from gfxc.verify.convention import (
+    CONVENTIONS,
     extended,
     has_16_bit_values,
     pass_arguments,
@@ -33,7 +34,6 @@ from gfxc.verify.trial import Outcome, Trial
 
 _FRAME_LIMIT = 1 << 17  # of the caller's private memory
 _APERTURE_FIELDS = {192: struct.pack("<II", APERTURES[types.PRIVATE], APERTURES[types.LOCAL])}  # implicit arguments
-_CONVENTIONS = ("", "ccc", "fastcc", "coldcc")
 
 
 def _mode_register(function: Function, fast_math: bool) -> int:
@@ -51,7 +51,7 @@ class CallTrial(Trial):
         self, subject: Subject, function: Function, survey: Survey, inputs: Inputs, crowded: bool, turn: int
     ) -> None:
         if (
-            function.convention not in _CONVENTIONS
+            function.convention not in CONVENTIONS
             or function.value_type.vararg
             or function.result_attributes.has("inreg")
         ):

@@ -77,6 +77,7 @@ class Context:
         self.segments: dict[str, Planes] = {}  # pointers to the dispatch packet and the like, by intrinsic
         self.dynamic_lds = 0  # its address
         self.stack_top = self.stack_peak = FIRST_OBJECT
+        self.has_dynamic_stack = False  # no compiler could know how much the run takes
         self.barriers: Array = np.zeros(prod(geometry.grid), np.int64)  # how many each workgroup has passed
         self.accesses: list[Access] = []
         self.stores: list[tuple[Value, Array, Array]] = []  # each with its first positions and its work-items

@@ -15,6 +15,7 @@ from gfxc.verify.context import Unknown
 from gfxc.verify.inputs import Inputs
 from gfxc.verify.planes import BITS, Array, Planes, assemble, leaves, regroup, signed, split, to_bytes, wrap
 
+CONVENTIONS = ("", "ccc", "fastcc", "coldcc")
 ARGUMENT_VGPRS = 31
 RESULT_VGPRS = 32
 

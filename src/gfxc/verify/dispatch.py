@@ -53,8 +53,10 @@ def _barrier(context: Context, value: Value, *operands: Planes) -> None:
 
 
 def implicit_arguments(context: Context) -> dict[int, bytes]:
-    """By offset, as code object version 5 has them."""
+    """The launch's sizes and offsets, by their place."""
     grid, block = context.geometry.grid, context.geometry.block
+    if context.target.code_object_version < 5:
+        return {0: bytes(24)}
     return {0: struct.pack("<3I3H6x", *grid, *block), 40: bytes(24)}
 
 
@@ -77,6 +79,8 @@ def place_segment(context: Context, name: str, fields: dict[int, bytes], size: i
 @defines(*_SEGMENTS)
 def _segment_pointer(context: Context, value: Value) -> Planes:
     name = name_of(value)
+    if "kernarg" in name and not (context.entry.is_kernel and value.block in context.entry.body):
+        return exact(np.zeros((len(context.items), 1), np.uint64), value.type.bits)
     if (
         value.type.space not in (types.CONSTANT, types.GLOBAL)
         or name not in context.segments

@@ -12,7 +12,7 @@ from gfxc.ir import opcodes as ir
 from gfxc.ir import types
 from gfxc.ir.values import Value
 from gfxc.verify import spans
-from gfxc.verify.context import Context, defines, name_of
+from gfxc.verify.context import INSTRUCTIONS, Context, defines, name_of
 from gfxc.verify.integers import limits, outside
 from gfxc.verify.planes import (
     BITS,
@@ -107,6 +107,27 @@ def _arithmetic(context: Context, value: Value, a: Planes, b: Planes) -> Planes:
     if flags_of(context, value) & ir.REASSOC:
         span = _reassociated(span, operands, format, value.op != ir.FMUL)
     return result(context, value, span)
+
+
+_CONSTRAINED = {
+    "fadd": ir.FADD,
+    "fsub": ir.FSUB,
+    "fmul": ir.FMUL,
+    "fdiv": ir.FDIV,
+    "fpext": ir.FPEXT,
+    "fptrunc": ir.FPTRUNC,
+}
+
+
+@defines(*(f"experimental.constrained.{name}" for name in (*_CONSTRAINED, "fma")))
+def _constrained(context: Context, value: Value, *operands: Planes) -> Planes:
+    """A stated rounding mode is only a promise about the present one, which is to nearest."""
+    name, numbers = name_of(value).rpartition(".")[2], [each for each in value.args if each.type.scalar.is_float]
+    if name == "fma":
+        return result(context, value, fused(read(context, value, *operands[:3]), format_of(value.type)))
+    plain = Value(_CONSTRAINED[name], value.type, numbers)
+    plain.flags = value.flags
+    return INSTRUCTIONS[plain.op](context, plain, *operands[: len(numbers)])
 
 
 def reciprocal(span: Span, format: Format) -> Span:

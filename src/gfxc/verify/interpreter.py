@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from heapq import heappop, heappush
 
@@ -20,6 +21,8 @@ from gfxc.verify.pointers import followed
 from gfxc.verify.structure import no_effect, promised, within_metadata
 
 MAX_CALL_DEPTH = 64
+_SAVED_BYTES = 256  # of the stack, for the registers that a call may save
+_IDLE = re.compile(r"\s*(v_nop\w*|s_nop \w+)?\s*")  # a line of inline assembly
 
 
 class Frame:
@@ -51,9 +54,11 @@ class Interpreter:
         self.context = context
         self.constants = Constants(context, addresses)
         self.steps = 0  # instructions run, each for however many work-items
+        self.stand_ins: Mapping[str, Function] = {}  # for functions that are only declared
         self._plans = plans
         self._fast_math = fast_math
         self._step_limit = 0
+        self._callers = [context.entry]
 
     def run(self, arguments: Sequence[Planes], step_limit: int) -> Planes:
         """Run the context's function for its work-items. Returns the result, or None."""
@@ -150,7 +155,7 @@ class Interpreter:
         if call.intrinsic:
             result = _intrinsic(call.intrinsic)(context, call, *operands)
         elif isinstance(callee, InlineAsm):
-            if any(line.partition(";")[0].strip() for line in callee.text.splitlines()):
+            if not all(_IDLE.fullmatch(line.partition(";")[0]) for line in callee.text.splitlines()):
                 raise Unknown("inline assembly is not interpreted")
             context.feeds_assembly |= bool(operands)
             result = no_effect(context, call)
@@ -171,12 +176,14 @@ class Interpreter:
         context, function = self.context, self.constants.functions.get(address)
         if function is None:
             raise Undefined("it calls a pointer that is not one of the module's functions")
-        if not function.body:
+        if not function.body and function.name not in self.stand_ins:
             raise Unknown(f"it calls @{function.name}, which is not defined")
         signature = types.function_type(call.type, [each.type for each in call.args[: len(function.arguments)]])
         signature.vararg = function.value_type.vararg
         if not types.same_type(signature, function.value_type) or not _same_convention(call, function):
             raise Undefined(f"its call of @{function.name} has the wrong type or convention")
+        context.has_dynamic_stack |= function in self._callers or not function.body
+        function = function if function.body else self.stand_ins[function.name]
         if depth > MAX_CALL_DEPTH:
             raise TooLong(f"its calls nest more than {MAX_CALL_DEPTH} deep")
         stack_top = context.stack_top
@@ -185,7 +192,11 @@ class Interpreter:
             operands[index] = promised(operands[index], argument.type, stated)
             if argument.attributes.has("byval") and argument.attributes.type is not None:
                 operands[index] = self._copy(operands[index], argument.type.space, argument.attributes)
+        context.stack_top += _SAVED_BYTES
+        context.stack_peak = max(context.stack_peak, context.stack_top)
+        self._callers.append(function)
         result = self._function(function, operands, depth)
+        self._callers.pop()
         context.stack_top = stack_top
         return result
 

@@ -12,14 +12,16 @@ from gfxc.ir import types
 from gfxc.ir.types import Type
 from gfxc.ir.values import Argument, Function
 from gfxc.ir.workgroup import flat_size_range, required_size
-from gfxc.verify.context import Geometry
+from gfxc.verify.context import FIRST_OBJECT, Geometry
 from gfxc.verify.convention import kernel_offsets, pointee
-from gfxc.verify.dispatch import IMPLICIT_SIZE, implicit_arguments, place_segment
+from gfxc.verify.dispatch import implicit_arguments, place_segment
 from gfxc.verify.inputs import HEAP, Inputs
 from gfxc.verify.memory import LOCAL_KEYS, Window
 from gfxc.verify.planes import BITS, HIGH, LOW, Array, Planes, exact, from_bytes, to_bytes
 from gfxc.verify.subject import Subject, Survey
 from gfxc.verify.trial import Trial
+
+_SET_AT_LAUNCH = ("_x", "_y", "_z", "grid_dims", "lds_size", "queue_ptr", "_base")  # other hidden arguments are null
 
 
 def kernel_geometry(function: Function, survey: Survey, wave_size: int, crowded: bool, turn: int) -> Geometry:
@@ -66,11 +68,15 @@ class KernelTrial(Trial):
         start = 0 if self.subject.target.is_hsa else 36
         implicit = start + types.align_up(end, 8)
         fields = {start: self.kernarg.tobytes()}
+        size, descriptor = start + end, self.subject.device.descriptor(self.name)
+        if self.subject.target.is_hsa and descriptor.kernarg_size > implicit:
+            size = descriptor.kernarg_size
+            self.kernarg = np.concatenate((self.kernarg, self.inputs.junk(size - end)))
+            hidden = self._implicit_fields(implicit)
+            fields |= {implicit + offset: field for offset, field in hidden.items()}
+            if self.survey.uses("implicitarg"):
+                place_segment(self.context, "amdgcn.implicitarg.ptr", hidden, size - implicit)
         if self.survey.uses("kernarg") or any(pointee(argument) for argument in self.function.arguments):
-            size = start + end
-            if self.subject.target.is_hsa and self.subject.device.descriptor(self.name).kernarg_size > implicit:
-                fields |= {implicit + offset: field for offset, field in implicit_arguments(self.context).items()}
-                size = implicit + IMPLICIT_SIZE
             segment = place_segment(self.context, "amdgcn.kernarg.segment.ptr", fields, size)
         values = []
         for argument, planes, offset in zip(self.function.arguments, self.given, offsets, strict=True):
@@ -81,8 +87,24 @@ class KernelTrial(Trial):
             values.append(planes.repeat(self.context.geometry.items, axis=1))
         return values
 
+    def _implicit_fields(self, start: int) -> dict[int, bytes]:
+        """What the metadata does not name keeps the junk that is passed."""
+        fields, end = {}, start
+        for argument in self.subject.device.descriptor(self.name).arguments:
+            if argument[".value_kind"].startswith("hidden_"):
+                fields[end - start] = self.kernarg[end : argument[".offset"]].tobytes()
+                end = argument[".offset"] + argument[".size"]
+                if not argument[".value_kind"].endswith(_SET_AT_LAUNCH):
+                    fields[argument[".offset"] - start] = bytes(argument[".size"])
+        fields[end - start] = self.kernarg[end:].tobytes()
+        known = implicit_arguments(self.context)
+        return {offset: field for offset, field in fields.items() if offset not in known} | known
+
     def run_code(self) -> None:
         geometry, start = self.context.geometry, self.context.dynamic_lds
+        stack = self.context.stack_peak - FIRST_OBJECT
+        if self.context.has_dynamic_stack and stack > self.subject.device.descriptor(self.name).scratch:
+            self.context.doubt = "it may need more stack than a launch gives by default"
         keys = [LOCAL_KEYS | group << 32 | start for group in range(prod(geometry.grid))]
         lds = self.image(keys, self.least_lds or self.subject.target.lds_size - start)
         size = max(lds.shape[1], self.least_lds)

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from gfxc.api import compile_loaded
 from gfxc.emulate.device import Device
 from gfxc.ir import opcodes as ir
+from gfxc.ir.source import read_module
 from gfxc.ir.types import LOCAL, Type
 from gfxc.ir.values import Call, Function, Global, Module, Value
 from gfxc.lower.data import symbol_name
+from gfxc.options import Options
 from gfxc.target.processors import Target
 from gfxc.verify.plan import Plan
+from gfxc.verify.stand_ins import stand_in_text
 
 EXTERNALS = 0x2800_0000_0000  # where the variables lie that the module only declares
 EXTERNAL_SPACING = 1 << 32
@@ -29,10 +33,16 @@ class Subject:
         in_memory = [each for each in module.variables if each.type.space != LOCAL]
         declared = [each for each in in_memory if each.initializer is None]
         self.externals = {each: EXTERNALS + index * EXTERNAL_SPACING for index, each in enumerate(declared)}
-        self.device = Device(code, file, {symbol_name(each): at for each, at in self.externals.items()})
-        symbols = self.device.code.symbols
+        stand_ins = stand_in_text(module, target, is_foreign)
+        library = (
+            compile_loaded(read_module(stand_ins, file, target.triple), target, Options()).obj if stand_ins else b""
+        )
+        interpreted = read_module(stand_ins, file, target.triple)
+        self.stand_ins = {each.name: each for each in interpreted.functions}
+        self.device = Device(code, file, {symbol_name(each): at for each, at in self.externals.items()}, library)
+        symbols = self.device.library | self.device.code.symbols
         self.addresses: dict[Global, int] = {each: address for each, address in self.externals.items()}
-        for symbol in (*in_memory, *module.functions):
+        for symbol in (*in_memory, *module.functions, *interpreted.variables):
             if symbol_name(symbol) in symbols:
                 self.addresses[symbol] = symbols[symbol_name(symbol)].address
         self._pristine = [(each.data, each.data.copy()) for each in self.device.memory.segments if each.writable]

@@ -52,6 +52,7 @@ class Trial(ABC):
         self.memory = Memory(inputs)
         self.context = Context(function, subject.target, geometry, self.memory)
         self.interpreter = Interpreter(self.context, survey.plans, subject.addresses, subject.fast_math)
+        self.interpreter.stand_ins = subject.stand_ins
         self.given: list[Planes] = []  # each argument for every work-item, or the bytes of one passed in memory
         self.result: Planes = None
         self._seen: list[tuple[int, Array, Array]] = []  # a first key, positions, and the code's bytes there
