@@ -53,6 +53,7 @@ class _Listing:
     def __init__(self, program: Program) -> None:
         self.target = program.target
         self.layout = lay_out(program)
+        self.origins = program.origins
         self.lines: list[str] = []
         self.section: Section | None = None
         self.label_prefix = ".L"
@@ -92,7 +93,7 @@ class _Listing:
             self.enter(self.layout.sections[".AMDGPU.config"])
             lines += [f"\t.long\t{word}" for word in descriptor.config_words(function.kernel, function.usage, target)]
         name = self.begin(function, "function", function_align(function))
-        lines += function_lines(function.blocks, target, f"{self.label_prefix}BB{index}_")
+        lines += function_lines(function.blocks, target, f"{self.label_prefix}BB{index}_", self.origins)
         end = f"{self.label_prefix}func_end{index}"
         lines += [end + ":", f"\t.size\t{name}, {end}-{name}"]
         if function.kernel is not None and target.is_hsa:

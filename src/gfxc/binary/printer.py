@@ -29,8 +29,10 @@ def inst_text(inst: Inst, target: Target, label_prefix: str = ".LBB0_") -> str:
     return Printer(target, label_prefix).text(inst)
 
 
-def function_lines(blocks: list[CodeBlock], target: Target, label_prefix: str = ".LBB0_") -> list[str]:
-    """Indented instructions, and a label for each block that is branched to."""
+def function_lines(
+    blocks: list[CodeBlock], target: Target, label_prefix: str = ".LBB0_", origins: dict[int, str] | None = None
+) -> list[str]:
+    """Indented instructions, a label for each block that is branched to, and a comment where the origin changes."""
     printer = Printer(target, label_prefix)
     is_target = [False] * len(blocks)
     for index, block in enumerate(blocks):
@@ -43,7 +45,11 @@ def function_lines(blocks: list[CodeBlock], target: Target, label_prefix: str = 
     lines: list[str] = []
     for block in blocks:
         lines.append(f"{label_prefix}{block.index}:" if is_target[block.index] else f"; %bb.{block.index}:")
+        shown = ""
         for inst in block.insts:
+            if origins and origins.get(inst.position, shown) != shown:
+                shown = origins[inst.position]
+                lines.append("\t; " + (shown if shown.isprintable() else ascii(shown)))
             lines.append("\t" + printer.text(inst))
     return lines
 

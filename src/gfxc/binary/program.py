@@ -106,6 +106,7 @@ class Program:
         self.declarations: list[Definition] = []  # symbols that are used but not defined here
         self.printf_formats: list[str] = []
         self.assembly = ""  # the module's own text
+        self.origins: dict[int, str] = {}  # places in the user's source, by Inst.position
         self.targets: dict[CompiledFunction, Target] = {}  # they may differ in wave size
 
     def target_of(self, function: CompiledFunction) -> Target:

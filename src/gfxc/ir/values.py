@@ -212,20 +212,26 @@ class Module:
         self.named_metadata: dict[str, Metadata] = {}
         self.places: list[str] = []  # of bitcode, which has no lines: by position, the global that it is in
         self.parts: list[tuple[int, Module]] = []  # of a linked module: each input, after its first position
+        self._origins: dict[int, str] = {}
 
     def error(self, position: int, message: str) -> Error:
         """The error to raise about the value whose `position` this is: an offset in the source."""
-        return self._error_in_input(position, message + self._origin(position))
+        origin = self.origins().get(position)
+        return self._error_in_input(position, message if origin is None else f"{message} (from {origin})")
 
-    def _origin(self, position: int) -> str:
-        for function in self.functions:
-            for block in function.body:
-                for value in block.instructions:
-                    if value.position == position:
+    def origins(self) -> dict[int, str]:
+        """By position, the "file:line:column" that debug information gives.
+
+        The answer is kept, since passes hand on an instruction's position and not its metadata.
+        """
+        if not self._origins:
+            for function in self.functions:
+                for block in function.body:
+                    for value in block.instructions:
                         file, line, column = source_place(value)
                         if line:
-                            return f" (from {file}:{line}:{column})"
-        return ""
+                            self._origins[value.position] = f"{file}:{line}:{column}"
+        return self._origins
 
     def _error_in_input(self, position: int, message: str) -> Error:
         for first, part in reversed(self.parts):

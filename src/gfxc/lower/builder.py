@@ -29,6 +29,7 @@ class Builder:
         self.mask_dwords = routine.target.mask_dwords
         self.block = NOWHERE
         self.nodes = NOWHERE.nodes  # where new ones go
+        self.position = 0  # of the instruction being lowered
         self.numbered: dict[int, Node] = {}
         self.undefined = routine.undefined
         self.zero = routine.constant(0)
@@ -56,6 +57,7 @@ class Builder:
         """A node that stays where it is put. The caller defines its results."""
         node = Node(kind, op, args, imm, self.block)
         node.flags = flags
+        node.position = self.position
         self.nodes.append(node)
         return node
 
@@ -81,6 +83,7 @@ class Builder:
         node = self.numbered[key] = Node(kind, op, args, imm, block)
         node.bits = bits
         node.flags = flags
+        node.position = self.position
         nodes.append(node)
         return node
 

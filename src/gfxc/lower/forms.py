@@ -91,6 +91,7 @@ def lower_form(cx: Context, call: Call) -> list[Temp]:
     if op.dsts:
         _check_size(cx, call, "the result", call.type, op.dsts[0].dwords)
     node = Node(MACHINE, op, [], 0, b.block)
+    node.position = b.position
     node.flags = SEALED if op.unit == ops.MATRIX or form.roles else 0
     if op.flags & ops.SIDE_EFFECTS:
         node.flags |= KEEP | ORDERED

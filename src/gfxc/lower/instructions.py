@@ -31,6 +31,7 @@ def lower_body(cx: Context, linkage: Linkage) -> None:
                 linkage.receive_arguments()
         for value in block.instructions:
             cx.instruction = value
+            cx.b.position = value.position
             op = value.op
             if op == ir.GEP and value.type.kind == types.POINTER and value.type.space != types.BUFFER_RESOURCE:
                 cx.pointers[value.id] = step_pointer(cx, value)

@@ -18,11 +18,13 @@ from gfxc.target.processors import Target
 
 def compile_module(module: Module, target: Target, options: Options) -> Program:
     options.observer.after("read", module)
+    program = Program(target)
+    if "llvm.dbg.cu" in module.named_metadata:
+        program.origins = module.origins()
     if options.fp_contract:
         allow_contraction(module)
     prepare_module(module, target, options.opt_level, options.fast_math)
     options.observer.after("optimise", module)
-    program = Program(target)
     program.assembly = module.assembly if module.assembly.strip() else ""
     surveys = [Survey(each) for each in module.functions if each.body and each.linkage != "available_externally"]
     layouts = lay_out_lds(module, surveys)

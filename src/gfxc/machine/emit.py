@@ -179,6 +179,7 @@ class Emitter:
             if self._compare_into_exec(node, inst):
                 return
             inst.dst.append(EXEC)
+        inst.position = node.position
         inst.bits = node.bits
         inst.neg = node.neg
         inst.abs = node.abs

@@ -106,6 +106,7 @@ class Inst:
         self.dual: Inst | None = None  # VOPD's second half
         self.symbol: Symbol | None = None  # stands for the literal
         self.target: CodeBlock | None = None  # of a branch; without one, `imm` is the displacement
+        self.position = 0  # of the IR instruction that it comes from; 0 if none
 
     def dst_dwords(self, index: int, mask_dwords: int) -> int:
         return self.op.dsts[index].dwords or mask_dwords

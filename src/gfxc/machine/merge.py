@@ -221,6 +221,7 @@ class Merger:
         node = Node(head.node.kind, head.node.op, address, access.offset, self.block)
         node.flags = head.node.flags
         node.bits = head.node.bits
+        node.position = head.node.position
         node.widths = head.node.widths[:-1] if stores else head.node.widths
         node.access = access
         node.index = position

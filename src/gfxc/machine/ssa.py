@@ -146,6 +146,7 @@ class Node:
         self.op_sel = 0
         self.op_sel_hi = 0
         self.neg_hi = 0
+        self.position = 0
         self.sdwa: Sdwa | None = None
         self.dpp: Dpp | None = None
         self.symbol: Symbol | None = None
@@ -157,7 +158,7 @@ class Node:
     def twin(self, block: Block) -> Node:
         """The same ALU instruction, with no results yet."""
         node = Node(self.kind, self.op, self.args.copy(), self.imm, block)
-        node.widths, node.bits, node.sdwa = self.widths, self.bits, self.sdwa
+        node.widths, node.bits, node.sdwa, node.position = self.widths, self.bits, self.sdwa, self.position
         node.neg, node.abs, node.neg_hi = self.neg, self.abs, self.neg_hi
         node.op_sel, node.op_sel_hi = self.op_sel, self.op_sel_hi
         return node
