@@ -94,7 +94,9 @@ class Allocator:
             goal = min(goal, max(peak, _VOLATILE_VGPRS))
         if opt_level:
             sgprs = occupancy.max_sgprs(target, waves) if self.routine.is_kernel else STACK_POINTER
-            scheduler.hide_latency(goal - _FRAGMENTS - goal // 16, sgprs - 4 * _FRAGMENTS)
+            scheduler.hide_latency(
+                goal - _FRAGMENTS - goal // 16, sgprs - 4 * _FRAGMENTS, self.limits[VGPR] - 2 * _FRAGMENTS
+            )
         return goal
 
     def needs_scratch(self) -> bool:
@@ -128,7 +130,8 @@ class Allocator:
             spill(routine, VGPR, self.limits[VGPR], reserved + max(self.slack[VGPR], ahead))
             self.has_slots = count_in_file(routine.temps, VGPR_SLOT) > 0
             if self.has_slots and looks_ahead:
-                Scheduler(routine).hide_latency(self.limits[VGPR] - reserved - self.slack[VGPR] - _FRAGMENTS, 0)
+                room = self.limits[VGPR] - reserved - self.slack[VGPR] - _FRAGMENTS
+                Scheduler(routine).hide_latency(room, 0, room)
         return True
 
     def _tighten(self, file: int) -> bool:

@@ -35,10 +35,13 @@ class Scheduler:
             peak = max(peak, need)
         return peak
 
-    def hide_latency(self, vgprs: int, sgprs: int) -> None:
+    def hide_latency(self, vgprs: int, sgprs: int, vgpr_limit: int) -> None:
+        """Far loads may take more than `vgprs`, but never more than `vgpr_limit`."""
         for block in self.routine.blocks:
             if len(block.nodes) > 4:
-                room = Room(self.vector_profiles[block.index], vgprs, self.sgprs.profile(block, block.nodes), sgprs)
+                room = Room(
+                    self.vector_profiles[block.index], vgprs, self.sgprs.profile(block, block.nodes), sgprs, vgpr_limit
+                )
                 block.nodes = self._reorder(block, room, 0)
 
     def _reorder(self, block: Block, room: Room | None, pressure_order: int) -> list[Node]:

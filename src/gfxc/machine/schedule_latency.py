@@ -36,9 +36,10 @@ class Latencies:
 class Room:
     """The registers in use after each node of the given order, as nodes are taken out of turn."""
 
-    def __init__(self, vgprs: list[int], vgpr_budget: int, sgprs: list[int], sgpr_budget: int) -> None:
+    def __init__(self, vgprs: list[int], vgpr_budget: int, sgprs: list[int], sgpr_budget: int, vgpr_limit: int) -> None:
         self.profiles = [sgprs, vgprs]
         self.budgets = [sgpr_budget, vgpr_budget]
+        self.for_loads = min(_VGPRS_FOR_LOADS, vgpr_limit)
 
     def obstacle(self, file: int, growth: int, front: int, position: int, at_least: int) -> int:
         """The last place before `position` that cannot take `growth` more registers, or -1."""
@@ -133,7 +134,7 @@ class LatencyOrder:
             return False
         is_far_load = self.latencies.of(unit.node) == _FAR_LOAD
         for file in range(2):
-            at_least = _VGPRS_FOR_LOADS if is_far_load and file == VGPR else 0
+            at_least = self.room.for_loads if is_far_load and file == VGPR else 0
             obstacle = self.room.obstacle(file, self.stretch.growth(unit, file), head.first, unit.first, at_least)
             if obstacle >= 0:
                 unit.blocked_until = obstacle
