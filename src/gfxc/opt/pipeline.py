@@ -97,6 +97,8 @@ def _optimise(function: Function, graph: CallGraph, opt_level: int) -> None:
     if survey.has(finds.HAS_TRANSFER):
         expand_transfers(function, False)
     shape_cfg(function)
+    if survey.has(finds.HAS_KNOWN_LOAD):
+        _clean(function)  # even at -O0: a library's branches for other processors could not be compiled
     if opt_level == 0:
         return
     if survey.has(finds.HAS_ALLOCA) and _promote(function, False):

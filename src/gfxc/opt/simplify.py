@@ -9,6 +9,7 @@ from gfxc.ir.types import BFLOAT, DOUBLE, FLOAT, HALF, I1, INT, POINTER, Type
 from gfxc.ir.values import NO_VALUES, Block, Function, Value, const_int, poison
 from gfxc.opt.algebra import simplify_binary, simplify_compare
 from gfxc.opt.branches import only_input
+from gfxc.opt.constant_loads import loaded_constant
 from gfxc.opt.edit import same_value
 from gfxc.opt.fold import signed
 from gfxc.opt.numbering import Numbering
@@ -58,6 +59,8 @@ class _Simplifier(Numbering):
             return self._float(value)
         if op <= ir.SEXT:
             return self._resize(value, value.args[0]) if value.type.kind == INT else None
+        if op == ir.LOAD:
+            return loaded_constant(value)
         if op == ir.BITCAST:
             return self._bitcast(value.args[0], value.type)
         if op == ir.ICMP:

@@ -8,6 +8,7 @@ from gfxc.ir import opcodes as ir
 from gfxc.ir.types import FLAT
 from gfxc.ir.values import Call, Function, GlobalVariable, Value
 from gfxc.opt.composites import COMPOSITES
+from gfxc.opt.constant_loads import loaded_constant
 from gfxc.opt.hints import HINTS, QUERIES
 from gfxc.opt.masked import MASKED
 from gfxc.opt.routines import may_need_routine
@@ -26,6 +27,7 @@ HAS_FLAT_ACCESS: Final = 1 << 8
 HAS_ROUTINE: Final = 1 << 9
 HAS_COMPOSITE: Final = 1 << 10
 HAS_VARIADIC: Final = 1 << 11
+HAS_KNOWN_LOAD: Final = 1 << 12
 
 _INTRINSICS: Final = {
     name: finding
@@ -73,6 +75,8 @@ class Survey:
                 self.found |= HAS_FLAT_ACCESS
             if value.ordering != ir.NOT_ATOMIC:
                 self.found |= HAS_ATOMIC
+            if op == ir.LOAD and value.args[0].block is None and loaded_constant(value) is not None:
+                self.found |= HAS_KNOWN_LOAD
 
     def _note_constant(self, constant: Value) -> None:
         op = constant.op
