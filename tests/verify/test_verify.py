@@ -114,9 +114,12 @@ def test_lanes_meet_again_after_an_irreducible_region():
     assert verdict(function("i32", body)).result == "same"
 
 
-def test_a_race_is_no_difference():
-    racing = KERNEL.replace("store i32 %y, ptr addrspace(1) %at", "store i32 %id, ptr addrspace(1) %p")
+def test_a_race_neither_is_nor_hides_a_difference():
+    racing = KERNEL.replace("i32 %n)", "i32 %n, ptr addrspace(1) %q)").replace(
+        "%y, ptr addrspace(1) %at", "%y, ptr addrspace(1) %q"
+    )
     assert verdict(racing).result == "same"
+    assert verdict(racing, racing.replace("= add", "= sub")).result == "different"
 
 
 @pytest.mark.parametrize(

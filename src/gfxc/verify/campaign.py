@@ -90,7 +90,7 @@ class Campaign:
         return 6 if not self.function.is_kernel else 8 if self._varies_by_item() else 16
 
     def _generated(self, runs: int) -> Outcome | None:
-        """Where a style fails with many work-items, it is tried with few."""
+        """Where a style fails or races with many work-items, it is tried with few."""
         crowded = {style: self._varies_by_item() or style == TINY for style in _STYLES}
         failures: Counter[int] = Counter()
         steps = longest = done = 0
@@ -106,7 +106,9 @@ class Campaign:
             steps += trial.interpreter.steps
             if isinstance(outcome, Outcome) and outcome.difference:
                 return outcome
-            if isinstance(outcome, Outcome) and not outcome.doubt:
+            if isinstance(outcome, Outcome) and outcome.has_raced and crowded[style]:
+                crowded[style] = False
+            elif isinstance(outcome, Outcome) and not outcome.doubt:
                 done, longest = done + 1, max(longest, trial.interpreter.steps)
                 crowded[style] &= self._varies_by_item()
             else:

@@ -38,6 +38,7 @@ class Outcome:
     item: int = 0  # the work-item that it concerns
     inputs: list[str] = field(default_factory=list)
     doubt: str = ""  # why a difference proves nothing
+    has_raced: bool = False  # some outputs were left out, since they depend on the order of the work-items
 
 
 class Trial(ABC):
@@ -87,6 +88,7 @@ class Trial(ABC):
         if unordered is None or self.context.doubt:
             return Outcome(doubt=self.context.doubt or "its work-items race")
         outcome = Outcome(difference=fault, item=int(self.context.items[0])) if fault else self._judged(unordered)
+        outcome.has_raced = len(unordered) > 0
         outcome.inputs = self._inputs_of(outcome.item) if outcome.difference else []
         return outcome
 
