@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gfxc.lower.builder import Builder
 from gfxc.lower.dwords import binary, limit, with_constant
-from gfxc.machine.ssa import ADD, OR, UMIN, VGPR, Temp
+from gfxc.machine.ssa import ADD, OR, SGPR, UMIN, VGPR, Temp
 
 
 def _on_either_unit(b: Builder, scalar: str, vector: str, x: Temp) -> Temp:
@@ -32,6 +32,8 @@ def trailing_zeros(b: Builder, x: list[Temp]) -> Temp:
 
 
 def count_ones(b: Builder, x: list[Temp]) -> Temp:
+    if len(x) == 2 and x[0].file == SGPR and x[0].node is x[1].node:
+        return limit(b.value("s_bcnt1_i32_b64", x), 7)
     count = b.zero
     for index, dword in enumerate(x):
         if dword.file == VGPR:

@@ -50,7 +50,7 @@ def compile_function(
     function = survey.function
     routine = _new_routine(survey, target)
     cx = Context(module, survey, routine, options)
-    if add_lane_loops(module, function, cx.divergence, target):
+    if add_lane_loops(module, function, cx.divergence, target, options.opt_level > 0):
         survey = Survey(function)
         routine = _new_routine(survey, target)
         cx = Context(module, survey, routine, options)

@@ -10,14 +10,15 @@ from typing import Final
 
 from gfxc.ir import opcodes as ir
 from gfxc.ir import types
-from gfxc.ir.types import I1, I32, VOID_TYPE, Type, int_type
-from gfxc.ir.upgrade import IntrinsicCalls
+from gfxc.ir.types import I1, I32, VOID_TYPE, int_type
 from gfxc.ir.values import NO_INDICES, Block, Call, Function, Module, Value, const_int, poison
 from gfxc.lower.divergence import DIVERGENT, Divergence
+from gfxc.lower.wave_atomics import for_whole_wave, suits_whole_wave
+from gfxc.lower.wave_builder import WaveBuilder
 from gfxc.opt.addresses import pointer_index
-from gfxc.opt.builder import Expander
 from gfxc.opt.clone import copy_instruction
 from gfxc.opt.edit import branch, new_phi, remove, replace
+from gfxc.opt.effects import count_uses
 from gfxc.opt.shape import shape_cfg
 from gfxc.target.processors import Target
 
@@ -65,27 +66,26 @@ def _needs_loop(value: Value, target: Target) -> bool:
     return value.intrinsic.startswith(_REDUCTION)
 
 
-def add_lane_loops(module: Module, function: Function, divergence: Divergence, target: Target) -> bool:
+def add_lane_loops(module: Module, function: Function, divergence: Divergence, target: Target, optimises: bool) -> bool:
     """Returns whether the function changed, which makes its analyses stale."""
     wanted: dict[Value, list[int]] = {}
     for block in function.body:
         for value in block.instructions:
             if ir.LOAD <= value.op <= ir.CALL:
                 places = [each for each in _uniform_operands(value) if _differs(divergence, value.args[each], block)]
-                if places or _needs_loop(value, target):
+                is_shared = optimises and value.op == ir.ATOMICRMW and suits_whole_wave(value, block, divergence)
+                if places or is_shared or _needs_loop(value, target):
                     wanted[value] = places
     if wanted:
-        _Loops(module, target, wanted).run(function)
+        _Loops(module, target, wanted, count_uses(function)).run(function)
         shape_cfg(function)
     return len(wanted) > 0
 
 
-class _Loops(Expander):
-    def __init__(self, module: Module, target: Target, wanted: dict[Value, list[int]]) -> None:
-        super().__init__()
-        self.intrinsics = IntrinsicCalls(module)
-        self.intrinsics.declared = {each.name: each for each in module.functions if each.intrinsic}
-        self.mask_type = int_type(target.wave_size)
+class _Loops(WaveBuilder):
+    def __init__(self, module: Module, target: Target, wanted: dict[Value, list[int]], uses: list[int]) -> None:
+        super().__init__(module, target)
+        self.uses = uses
         self.wanted = wanted
 
     def expand(self, value: Value) -> None:
@@ -94,6 +94,8 @@ class _Loops(Expander):
             return
         if places:
             result = self._waterfall(value, places)
+        elif value.op == ir.ATOMICRMW:
+            result = for_whole_wave(self, value, self.uses[value.id] > 0)
         elif isinstance(value, Call) and value.intrinsic.startswith(_REDUCTION):
             result = self._reduce(value.intrinsic.removeprefix(_REDUCTION), value.args[0])
         else:
@@ -102,11 +104,6 @@ class _Loops(Expander):
             remove(value)
         else:
             replace(value, result)
-
-    def _call(self, intrinsic: str, type: Type, args: list[Value]) -> Value:
-        call = Call(type, args)
-        call.position = self.position
-        return self.intrinsics.place("llvm." + intrinsic, call, self.block.instructions)
 
     def _begin(self) -> Block:
         header = Block("")
@@ -128,7 +125,7 @@ class _Loops(Expander):
             bits = self.reinterpret(operand, int_type(operand.type.bits))
             own_bits = operand.type.bits - 128 if _is_fat(operand) else 0
             shared = self.with_constant(ir.AND, bits, -1 << own_bits)
-            first = self._call("amdgcn.readfirstlane", shared.type, [shared])
+            first = self.call("amdgcn.readfirstlane", shared.type, [shared])
             agrees = self.compare(ir.EQ, shared, first)
             is_turn = agrees if is_turn is None else self.binary(ir.AND, is_turn, agrees)
             own = self.with_constant(ir.AND, bits, (1 << own_bits) - 1)
@@ -150,17 +147,17 @@ class _Loops(Expander):
             raise self.intrinsics.module.error(self.position, f"llvm.{_REDUCTION}{operation} cannot reduce {type}")
         # An operation that a repeated value leaves unchanged starts from the first lane's.
         if operation in _EXTREMES or operation == "and" or operation == "or":
-            start = self._call("amdgcn.readfirstlane", type, [operand])
+            start = self.call("amdgcn.readfirstlane", type, [operand])
         else:
             start = self.reinterpret(const_int(int_type(type.bits), (operation == "fadd") << type.bits - 1), type)
-        active = self._call("amdgcn.ballot", self.mask_type, [const_int(I1, 1)])
+        active = self.active_lanes()
         before = self.block
         left = self.begin_loop(active)
         total = self.add(new_phi(type, [start], [before]))
-        lane = self.resize(self._call("cttz", left.type, [left, const_int(I1, 1)]), I32)
-        item = self._call("amdgcn.readlane", type, [operand, lane])
+        lane = self.resize(self.call("cttz", left.type, [left, const_int(I1, 1)]), I32)
+        item = self.call("amdgcn.readlane", type, [operand, lane])
         if operation in _EXTREMES:
-            result = self._call(_EXTREMES[operation], type, [total, item])
+            result = self.call(_EXTREMES[operation], type, [total, item])
         else:
             result = self.binary(_BINARY[operation], total, item)
         total.args.append(result)
@@ -173,7 +170,7 @@ class _Loops(Expander):
         """Before gfx9, the hardware does not repeat a GWS operation that it turned away."""
         violation = const_int(I32, _MEMORY_VIOLATION)
         header = self._begin()
-        self._call("amdgcn.s.setreg", VOID_TYPE, [violation, const_int(I32, 0)])
+        self.call("amdgcn.s.setreg", VOID_TYPE, [violation, const_int(I32, 0)])
         attempt = self.add(copy_instruction(value))
-        self._repeat(header, self.compare(ir.EQ, self._call("amdgcn.s.getreg", I32, [violation]), const_int(I32, 0)))
+        self._repeat(header, self.compare(ir.EQ, self.call("amdgcn.s.getreg", I32, [violation]), const_int(I32, 0)))
         return attempt
