@@ -14,7 +14,8 @@ from gfxc.opt.edit import new_phi
 
 _SUMS: Final = {ir.RMW_ADD: ir.ADD, ir.RMW_SUB: ir.SUB, ir.RMW_XOR: ir.XOR}
 _IDEMPOTENT: Final = {
-    ir.RMW_AND: "and", ir.RMW_OR: "or", ir.RMW_MAX: "smax", ir.RMW_MIN: "smin", ir.RMW_UMAX: "umax", ir.RMW_UMIN: "umin",
+    ir.RMW_AND: "and", ir.RMW_OR: "or", ir.RMW_MAX: "smax", ir.RMW_MIN: "smin", ir.RMW_UMAX: "umax",
+    ir.RMW_UMIN: "umin",
 }  # fmt: skip
 _MOST_GUARDS: Final = 4
 
