@@ -101,7 +101,9 @@ class Campaign:
                 break
             if failures[style] >= _FAILURES:
                 continue
-            trial = self._trial(Inputs(self.random, style, self.survey.constants), crowded[style], turn)
+            # Where work-items store to one place, the last would always hide what the first does.
+            is_crowded = crowded[style] and not (self.function.is_kernel and turn % 4 == 3)
+            trial = self._trial(Inputs(self.random, style, self.survey.constants), is_crowded, turn)
             outcome = self._attempt(trial, 2000 + 4 * longest if done else _FIRST_STEP_LIMIT // (1 + turn))
             steps += trial.interpreter.steps
             if isinstance(outcome, Outcome) and outcome.difference:
