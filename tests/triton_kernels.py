@@ -66,7 +66,7 @@ def scaled_matmul(A, ScaleA, B, ScaleB, C, N: tl.constexpr, K: tl.constexpr):
 def dot_scaled(run):
     a, b = whole((32, 64), 0, 256, np.uint8), noise((32, 128), ml_dtypes.float8_e5m2)
     scales, c = whole((2, 32, 4), 124, 130, np.uint8), np.zeros((32, 32), np.float32)
-    launch = run(scaled_matmul, (1,), a, scales[0], b, scales[1], c, 32, 128, num_warps=1)
+    launch = run(scaled_matmul, (1,), a, scales[0], b, scales[1], c, 32, 128, num_warps=2)
     unpacked = np.stack([a & 15, a >> 4], -1).reshape(32, 128).view(ml_dtypes.float4_e2m1fn)
     factors = np.exp2(scales - 127.0).repeat(32, -1)
     assert_allclose(c, (unpacked.astype(float) * factors[0]) @ (b.astype(float) * factors[1]).T, 1e-4, 1e-3)
@@ -283,3 +283,4 @@ CASES = [
     *(matmul_bf16, matmul_fp8, matmul_f64, dot_scaled, quantise_fp8, scans, atomics, spin_lock, sort_and_gather),
     *(descriptors, loops_and_calls, int4_weights, doubles_in_tuples, inline_assembly),
 ]
+SLOW_WITHOUT_MATRIX_UNIT = [matmul_fp8, matmul_f64, dot_scaled]

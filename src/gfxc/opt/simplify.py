@@ -59,6 +59,8 @@ class _Simplifier(Numbering):
             return self._float(value)
         if op <= ir.SEXT:
             return self._resize(value, value.args[0]) if value.type.kind == INT else None
+        if op == ir.FREEZE:
+            return value.args[0] if value.args[0].op <= ir.CONST_ZERO else None
         if op == ir.LOAD:
             return loaded_constant(value)
         if op == ir.BITCAST:
