@@ -14,6 +14,13 @@ CASES = {
         "%v = load volatile i32, ptr addrspace(1) %p; %r = lshr i32 %v, 16",
         ["global_load_b32", "v_lshrrev_b32"],
     ),
+    "a select of the lesser": ("%c = icmp ugt i32 %x, 9; %r = select i1 %c, i32 9, i32 %x", ["v_min_u32"]),
+    "a bit that was a boolean": ("%c = trunc i32 %x to i1; %r = zext i1 %c to i32", ["v_and_b32"]),
+    "a sign in a select": (
+        "%c = icmp eq i32 %x, 0; %n = fneg float %f; %m = select i1 %c, float %n, float 2.0; "
+        "%r = bitcast float %m to i32",
+        ["v_cmp_eq_u32", "v_cndmask_b32"],
+    ),
     "a rectifier": (
         "%s = fadd float %f, 1.0; %c = fcmp olt float 0.0, %s; %m = select i1 %c, float %s, float 0.0; "
         "%r = bitcast float %m to i32",

@@ -30,7 +30,7 @@ def test_shuffles(element, cpu):
 
 
 @pytest.mark.parametrize("cpu", ["gfx803", "gfx900", "gfx1100"])
-@pytest.mark.parametrize("mask", itertools.product(range(4), repeat=2), ids=str)
+@pytest.mark.parametrize("mask", [*itertools.product(range(4), repeat=2)], ids=str)
 def test_each_pair_of_halves(mask, cpu):
     body = f"%r = shufflevector <2 x half> %a, <2 x half> %b, <2 x i32> <i32 {mask[0]}, i32 {mask[1]}>"
     text = function("<2 x half>", "<2 x half> %a, <2 x half> %b", body)

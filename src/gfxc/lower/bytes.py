@@ -83,7 +83,13 @@ def gather_all(b: Builder, wanted: list[int]) -> list[Temp]:
 
 
 def join_halves(b: Builder, low: Temp, high: Temp) -> Temp:
-    return gather(b, [byte_of(low, 0), byte_of(low, 1), byte_of(high, 0), byte_of(high, 1)])
+    return gather(b, low_half(low) + low_half(high))
+
+
+def low_half(temp: Temp) -> list[int]:
+    """Its bytes; where they came from two places, as they are here, which is one."""
+    first, second = byte_of(temp, 0), byte_of(temp, 1)
+    return [4 * temp.id, 4 * temp.id + 1] if min(first, second) >= 0 and first >> 2 != second >> 2 else [first, second]
 
 
 def gather(b: Builder, wanted: list[int]) -> Temp:

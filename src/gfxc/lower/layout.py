@@ -10,7 +10,7 @@ from gfxc.ir import types
 from gfxc.ir.types import I1, Type
 from gfxc.lower import wide
 from gfxc.lower.builder import Builder
-from gfxc.lower.bytes import ANY, bytes_of, gather, gather_all
+from gfxc.lower.bytes import ANY, bytes_of, gather, gather_all, low_half
 from gfxc.lower.masks import bit_to_mask, mask_to_bit
 from gfxc.machine.ssa import LSHR, OR, SHL, Temp
 
@@ -60,7 +60,7 @@ def from_elements(b: Builder, items: list[list[Temp]], item: Type) -> list[Temp]
     if item.bits == 16 or item.bits == 8:
         wanted: list[int] = []
         for each in items:
-            wanted.extend(bytes_of(each, 0, item.store_size))
+            wanted.extend(low_half(each[0]) if item.bits == 16 else bytes_of(each, 0, 1))
         return gather_all(b, wanted)
     vector: list[Temp] = []
     for each in items:

@@ -24,6 +24,7 @@ from gfxc.machine.ssa import (
     VGPR,
     Temp,
     any_vector,
+    fits_unsigned,
     same_temps,
 )
 from gfxc.opt.fold import SWAPPED, fold_compare
@@ -129,6 +130,10 @@ def select_dword(b: Builder, mask: list[Temp], if_set: Temp, if_clear: Temp) -> 
         return if_set
     if if_set.file == UNDEFINED:
         return if_clear
+    test = mask[0].node
+    if if_set is b.one and if_clear is b.zero and test.kind == COMPARE and test.imm == ir.NE | COMPARE_I32:
+        if test.args[1] is b.zero and fits_unsigned(test.args[0], 1):
+            return test.args[0]
     file = SGPR if mask[0].agrees and if_set.file != VGPR and if_clear.file != VGPR else VGPR
     args = [if_set, if_clear]
     args.extend(mask)

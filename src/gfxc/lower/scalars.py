@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from gfxc.ir import opcodes as ir
-from gfxc.ir.types import F32, I1, Type
+from gfxc.ir.types import F32, I1, INT, Type
 from gfxc.ir.values import Value
 from gfxc.lower import conversions, floats, layout, wide
 from gfxc.lower.addresses import cast_space
@@ -15,10 +15,12 @@ from gfxc.lower.divide import divide
 from gfxc.lower.dots import add_dwords
 from gfxc.lower.dwords import binary
 from gfxc.lower.float_divide import divide_floats
+from gfxc.lower.integer_intrinsics import extreme_of
 from gfxc.lower.masks import mask_logic, select, select_dword, select_mask
 from gfxc.lower.survey import origin
 from gfxc.machine import ssa
 from gfxc.machine.ssa import CONSTANT, VGPR, Temp
+from gfxc.opt.edit import same_value
 
 _BITWISE: Final = [ssa.AND, ssa.OR, ssa.XOR]
 _SHIFTS: Final = [ssa.SHL, ssa.LSHR, ssa.ASHR]
@@ -47,6 +49,9 @@ def lower_scalar(cx: Context, value: Value, args: list[list[Temp]]) -> list[Temp
     if op == ir.FNEG:
         return floats.negate(b, args[0], type)
     if op == ir.SELECT:
+        extreme = _extreme(value)
+        if extreme:
+            return extreme_of(b, extreme, args[1], args[2], type.bits)
         stem = (
             _bound_by_constant(value)
             if value.type is F32 and args[1][0].file + args[2][0].file == VGPR + CONSTANT
@@ -62,6 +67,18 @@ def lower_scalar(cx: Context, value: Value, args: list[list[Temp]]) -> list[Temp
         x, y = layout.as_member(b, args[0], source), layout.as_member(b, args[1], source)
         return wide.compare_integers(b, value.imm, x, y, source.bits)
     return _cast(cx, value, args[0], source, type)
+
+
+def _extreme(select: Value) -> str:
+    """The intrinsic that a select stands for, if it chooses the lesser or the greater of two integers."""
+    test, x, y = select.args
+    if test.op != ir.ICMP or test.imm <= ir.NE or x.type.scalar.kind != INT or x.type.scalar is I1:
+        return ""
+    is_straight = same_value(test.args[0], x) and same_value(test.args[1], y)
+    if not is_straight and not (same_value(test.args[0], y) and same_value(test.args[1], x)):
+        return ""
+    is_greater = test.imm == ir.UGT or test.imm == ir.UGE or test.imm == ir.SGT or test.imm == ir.SGE
+    return ("s" if test.imm >= ir.SGT else "u") + ("max" if is_greater == is_straight else "min")
 
 
 def _bound_by_constant(select: Value) -> str:

@@ -59,12 +59,16 @@ class Copier:
                 pending[destination] = sources[index]
                 readers[sources[index]] = readers.get(sources[index], 0) + 1
         start = len(self.out)
-        for destination in sorted(pending):
-            while destination in pending and not readers.get(destination):
+        free = [destination for destination in pending if destination not in readers]
+        while free:  # round by round, so that neighbours stay together
+            freed: list[int] = []
+            for destination in sorted(free):
                 source = pending.pop(destination)
                 self.move(destination, source)
                 readers[source] -= 1
-                destination = source
+                if not readers[source] and source in pending:
+                    freed.append(source)
+            free = freed
         while pending:
             cycle = [next(iter(pending))]
             while pending[cycle[-1]] != cycle[0]:

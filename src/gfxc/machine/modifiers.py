@@ -89,6 +89,8 @@ def fold_operands(r: Rewriter, node: Node) -> None:
         elif type == ops.F32 or type == ops.F64 or type == ops.F16:
             if encoding.abilities & ops.HAS_NEG:
                 _fold_sign(r, node, index, first + width - 1, 0x8000 if type == ops.F16 else SIGN)
+        elif index < 2 and op.name == "v_cndmask_b32" and node.args[first].uses == 1:
+            _fold_sign(r, node, index, first, SIGN)
         if type <= ops.B32 and type != ops.BF16:
             _fold_part(r, node, encoding, index, first)
         first += width

@@ -227,7 +227,9 @@ class Legaliser:
         for index, width in enumerate(node.widths):
             start = end
             end += width
-            if width <= 2 or index > 1 or _is_result(args, start, end):
+            if width == 1 or index > 1 or _is_result(args, start, end):
+                continue
+            if width == 2 and (node.access is None or args[start].file != CONSTANT):
                 continue
             is_descriptor = node.op.srcs[index].takes == TAKES_SGPR and node.op.unit != ops.PSEUDO
             if not (is_descriptor or node.op.unit == ops.MATRIX) or PHYSICAL in [temp.file for temp in args[start:end]]:

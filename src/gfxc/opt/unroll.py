@@ -29,6 +29,7 @@ _WHOLE_WITH_LDS: Final = 1000  # addresses become offsets, and accesses merge
 _WHOLE_WITH_STACK: Final = 2700  # an array may become registers
 _WHOLE_ON_REQUEST: Final = 16_000
 _PARTIAL: Final = 150
+_MOST_COPIES: Final = 16  # in a loop that stays one
 _BRANCH: Final = 6  # what a choice that needs a branch counts as
 _MOST_GROWTH: Final = 50_000  # of a function in one round
 _FREE: Final = (ir.PHI, ir.GEP, ir.BITCAST, ir.TRUNC, ir.EXTRACTELEMENT, ir.INSERTELEMENT, ir.SHUFFLEVECTOR)
@@ -87,7 +88,7 @@ def _copies(loop: Loop, blocks: list[Block], trips: int, partially: bool) -> int
         limit = _WHOLE_ON_REQUEST
     if size * trips <= limit:
         return trips
-    return _largest_factor(trips, _PARTIAL // size) if partially and limit else 1
+    return _largest_factor(trips, min(_PARTIAL // size, _MOST_COPIES)) if partially and limit else 1
 
 
 def _limit_for(pointer: Value, loop: Loop) -> int:
