@@ -54,6 +54,7 @@ _SCALAR: Final = """- s_add_i32 s_mul_i32 s_mul_hi_u32 s_mul_hi_i32 s_and_b32 s_
 _VECTOR: Final = """- v_add_u32 v_mul_lo_u32 v_mul_hi_u32 v_mul_hi_i32 v_and_b32 v_or_b32 v_xor_b32 v_min_i32 v_max_i32
     v_min_u32 v_max_u32 v_sub_u32 v_lshlrev_b32 v_lshrrev_b32 v_ashrrev_i32""".split()
 
+_LOW_HALVES: Final = (0x0100, 0x0504)  # as two bytes of a selector
 _SIGNED_LOADS: Final = {"ubyte": "sbyte", "ushort": "sshort", "u8": "i8", "u16": "i16"}
 
 
@@ -209,13 +210,14 @@ def _permute(r: Rewriter, node: Node) -> bool:
             node, f"s_pack_{'h' if selector & 2 else 'l'}{'h' if selector >> 16 & 2 else 'l'}_b32_b16", [low, high]
         )
         return True
-    if selector & ~0x04040404 == 0x01000100 and pack_work(r, node, low, high):
+    joins_low_halves = selector & 0xFFFF in _LOW_HALVES and selector >> 16 in _LOW_HALVES
+    if joins_low_halves and pack_work(r, node, low, high):
         _select(r, node)
         return False
-    if selector & ~0x04040404 == 0x01000100 and fits_unsigned(low, 16):
+    if joins_low_halves and fits_unsigned(low, 16):
         if r.fuse(node, "v_lshl_or_b32", [high, r.routine.constant(16), low]):
             return True
-    if low is high and selector & ~0x02020202 == 0x01000100 and selector >> 16 == selector & 0xFFFF:
+    if selector == 0x01000100 or selector == 0x03020302:
         if not r.target.has("vop3_literal") and r.fuse(node, "v_pk_max_u16", [low, low]):
             node.op_sel = node.op_sel_hi = 3 if selector & 2 else 0
             return False
