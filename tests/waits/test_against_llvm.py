@@ -29,5 +29,5 @@ def test_llvm_adds_nothing(cpu):
 def test_the_audit_notices_a_missing_wait(tmp_path):
     path = tmp_path / "k.o"
     path.write_bytes(assembled(kernel_text("ds_read_b32 v1, v0; v_mov_b32 v2, v1"), "gfx900"))
-    (complaint,) = audit_waits.audit(path, None, "")
-    assert "S_WAITCNT" in complaint
+    by_llvm, by_gfxc = audit_waits.audit(path, None, "")
+    assert "S_WAITCNT" in by_llvm and "s_waitcnt" in by_gfxc
