@@ -200,7 +200,9 @@ class Emitter:
         """A comparison that only narrows EXEC, directly before it does, can write there itself."""
         mask = node.args[-1]
         out = self.copier.out
-        if not node.op.name.startswith("s_and_b") or mask.uses != 1 or not out or out[-1].op is not mask.node.op:
+        if not node.op.name.startswith("s_and_b") or not out or out[-1].op is not mask.node.op:
+            return False
+        if any([half.uses != 1 for half in mask.node.defs]):
             return False
         compare = out[-1]
         if not compare.op.flags & ops.COMPARE or compare.op.unit != ops.VALU or compare.dst != inst.src[1:]:
