@@ -71,3 +71,39 @@ def test_the_audit_notices_two_values_in_one_register():
 def test_a_wide_product_keeps_off_its_gathered_addend_where_that_is_a_fault():
     body = "%a = zext i64 %x to i128; %b = zext i64 %y to i128; %p = mul i128 %a, %b; %r = mul i128 %p, %p"
     assert_right(function("i128", "i64 %x, i64 %y", body), "gfx1100", mattr="+wavefrontsize64")
+
+
+@pytest.mark.parametrize(("late_read", "scratch"), [("%b", 1024), ("%a", 1824)])
+def test_arrays_share_scratch_if_they_are_used_in_turn(late_read, scratch):
+    def fill(array, count, before, after):
+        return f"""
+fill.{array}:
+  %i.{array} = phi i32 [0, %{before}], [%next.{array}, %fill.{array}]
+  %place.{array} = getelementptr i32, ptr addrspace(5) %{array}, i32 %i.{array}
+  %item.{array} = mul i32 %i.{array}, {count}
+  store i32 %item.{array}, ptr addrspace(5) %place.{array}
+  %next.{array} = add i32 %i.{array}, 1
+  %more.{array} = icmp ule i32 %next.{array}, %index
+  br i1 %more.{array}, label %fill.{array}, label %{after}
+{after}:"""
+
+    text = f"""
+define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %n) {{
+entry:
+  %a = alloca [200 x i32], addrspace(5)
+  %b = alloca [256 x i32], addrspace(5)
+  %index = and i32 %n, 7
+  br label %fill.a{fill("a", 3, "entry", "between")}
+  %p = getelementptr i32, ptr addrspace(5) %a, i32 %index
+  %x = load volatile i32, ptr addrspace(5) %p
+  br label %fill.b{fill("b", 5, "between", "done")}
+  %q = getelementptr i32, ptr addrspace(5) %b, i32 %index
+  %y = load i32, ptr addrspace(5) %q
+  %z = load i32, ptr addrspace(5) {late_read}
+  %sum = add i32 %x, %y
+  %r = add i32 %sum, %z
+  store i32 %r, ptr addrspace(1) %out
+  ret void
+}}"""
+    assert gfxc.compile(text, mcpu="gfx1100").kernels["k"].scratch == scratch
+    assert_right(text, "gfx1100")

@@ -49,3 +49,11 @@ def test_a_narrow_dividend_needs_no_wide_division(operation):
     text = function("i64", "i32 %x, i64 %y", body)
     assert len(instructions(text, "gfx900")) < 30
     assert_right(text, "gfx900", runs=4)
+
+
+@pytest.mark.parametrize("cpu", ["gfx803", "gfx1010"])
+def test_neighbours_merge_where_flat_has_no_offset(cpu):
+    lines = [f"%p{i} = getelementptr inbounds i32, ptr %p, i32 {i}; %v{i} = load i32, ptr %p{i}" for i in (2, 3, 4)]
+    text = function("i32", "ptr %p", "; ".join([*lines, "%s = sub i32 %v2, %v3; %r = xor i32 %s, %v4"]))
+    assert len([name for name in mnemonics(text, cpu) if "load" in name]) == (1 if cpu == "gfx803" else 3)
+    assert_right(text, cpu)

@@ -109,17 +109,13 @@ def _add_long_term(cx: Context, pointer: Pointer, index: Value, stride: int) -> 
             stride <<= index.args[1].imm
         elif (index.op == ir.ADD and (bits == 64 or index.flags & no_wrap)) or index.flags & ir.DISJOINT:
             constant = signed(index.args[1].imm, bits) if is_signed else index.args[1].imm
-            if abs(constant * stride) >= _SMALL_OFFSET or not _has_offsets(cx):
+            if abs(constant * stride) >= _SMALL_OFFSET:
                 break
             pointer.offset += constant * stride
         else:
             break
         index = index.args[0]
     add_scaled(b, pointer, wide.resize(b, cx.member(index), index.type.bits, 2, is_signed), stride)
-
-
-def _has_offsets(cx: Context) -> bool:
-    return cx.target.has("global") or cx.target.has("addr64")
 
 
 def add_scaled(b: Builder, pointer: Pointer, index: list[Temp], stride: int) -> None:
@@ -187,6 +183,9 @@ def operands(cx: Context, unit: int, space: int, pointer: Pointer, extra: int) -
     base = pointer.base if len(pointer.base) == 2 else pointer.base + [b.constant(_high_bits(cx))]
     lane_offset = pointer.lane_offset
     kept = 0 if space == types.FLAT and offset < 0 else _part_that_fits(cx, unit, offset)
+    if unit == FLAT and not b.routine.highest_offsets[unit] and 0 < offset < _SMALL_OFFSET:
+        b.routine.has_flat_offsets_to_add = True
+        kept = offset
     if kept != offset:
         base = wide.add(b, base, b.constants(offset - kept, 2))
     if unit == GLOBAL and not any_vector(base):

@@ -26,6 +26,7 @@ from gfxc.machine.convention import FRAME_POINTER, RETURN_ADDRESS, STACK_ALIGN, 
 from gfxc.machine.dead_code import remove_dead_code
 from gfxc.machine.emit import emit_routine
 from gfxc.machine.finish import find_faults, finish
+from gfxc.machine.flat_offsets import add_flat_offsets
 from gfxc.machine.in_place import move_halves_in_place
 from gfxc.machine.merge import merge_accesses
 from gfxc.machine.operands import legalise_operands
@@ -65,6 +66,7 @@ def compile_function(
     remove_dead_code(routine)
     _after(cx, "lower")
     merge_accesses(routine)
+    add_flat_offsets(routine)
     _after(cx, "merge")
     select_instructions(routine)
     legalise_operands(routine)

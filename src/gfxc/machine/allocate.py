@@ -207,7 +207,8 @@ class Allocator:
         """Those that inline assembly clobbers come last."""
         fixed = {web.fixed for web in webs.all if web.file == VGPR}
         first = RESULT_VGPRS if self.follows_convention else 3
-        usable = [each for each in range(first, limit) if is_preserved(VGPR0 + each) or not webs.calls]
+        clobbered = {register for call in webs.calls for register in call.clobbers}
+        usable = [each for each in range(first, limit) if VGPR0 + each not in clobbered]
         untouched = [each for each in usable if VGPR0 + each not in self.routine.named_registers]
         return (untouched + [each for each in usable if each not in untouched and each not in fixed])[:count]
 

@@ -221,6 +221,7 @@ class Routine:
         self.scratch_resource = [self.temp(PHYSICAL, NO_NODE, number) for number in range(4)]  # a kernel's may move
         self.frame_size = 0  # bytes per lane, without the spills
         self.highest_offsets = [0] * PSEUDO  # that each memory unit's field holds
+        self.has_flat_offsets_to_add = False
         self.is_kernel = False
         self.has_whole_wave_code = False  # so the active lanes change within blocks
         self.moves_lanes = False  # it has DPP moves

@@ -30,6 +30,7 @@ from gfxc.opt.composites import expand_composites
 from gfxc.opt.constants import expand_constant_expressions, make_allocas_private
 from gfxc.opt.constructors import add_constructor_kernels
 from gfxc.opt.effects import remove_dead_code
+from gfxc.opt.frames import share_allocas
 from gfxc.opt.hints import answer_queries, drop_hints
 from gfxc.opt.inline import inline_calls
 from gfxc.opt.loops import loops_of
@@ -74,6 +75,8 @@ def prepare_module(module: Module, target: Target, opt_level: int, fast_math: bo
             if opt_level > 0:
                 regroup_addresses(function, target.has("global"))
                 sink(function, False)
+                if graph.surveys[function].has(finds.HAS_ALLOCA):
+                    share_allocas(function)
             function.number()
 
 
