@@ -152,6 +152,7 @@ def _divide(context: Context, value: Value, a: Planes, b: Planes) -> Planes:
         span = span.including(product.low, product.high).including(np.nan, where=product.nan).widened(format, 2.5)
         span = span.flushable(format)
         if flags & ir.AFN and format is DOUBLE:  # Newton's steps need a reciprocal and a quotient that are finite
+            span = span.either_zero()  # and their last sum loses the sign
             span = span.unbounded(~(np.isfinite(y.magnitude * inverse.magnitude) & np.isfinite(product.magnitude)))
     elif error := _stated_error(value):
         span = span.widened(format, error)
