@@ -7,6 +7,9 @@ class Observer:
     def after(self, name: str, result: object, symbol: str = "") -> None:
         """`result` is the module, or the routine or the (blocks, target) of the function `symbol`."""
 
+    def allocated(self, context: object) -> None:
+        """A function has its registers. The `lower.context.Context` ties its machine code to its IR."""
+
 
 class Options:
     def __init__(self, opt_level: int = 2, fast_math: bool = False, check: bool = False) -> None:

@@ -45,6 +45,11 @@ class Usage:
         self.dynamic_stack = False
         self.vgpr_spills = 0
         self.sgpr_spills = 0
+        # What the allocator was bound by, to explain the spills.
+        self.vgpr_limit = 0
+        self.sgpr_limit = 0
+        self.least_waves = 1
+        self.makes_calls = False
 
 
 class Kernel:

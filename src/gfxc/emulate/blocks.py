@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from gfxc.binary.decode import decode
 from gfxc.emulate import access, control, cross_lane, matrix, relative, scalar, scalar_memory, vector
 from gfxc.emulate.descriptor import Descriptor
@@ -24,6 +26,7 @@ class Block:
         self.steps = [step for step, _ in steps]
         self.step_sites = [site for _, site in steps]
         self.exit = exit
+        self.runs = 0  # by any wave
         self.counted = sum(site.name not in HINTS for site in sites)
         self.waits_at_barrier = sites[-1].name in control.BARRIER_WAITS
         self.sets_mode = sites[-1].name in control.MODE_WRITERS
@@ -62,6 +65,13 @@ class BlockBuilder:
         if block is None:
             block = self._blocks[address, mode] = self._build(address, mode, waves)
         return block
+
+    def executions(self) -> Counter[int]:
+        """How often waves have run the instruction at each address."""
+        counts: Counter[int] = Counter()
+        for block in self._blocks.values():
+            counts.update({site.address: block.runs for site in block.sites})
+        return counts
 
     def _build(self, address: int, mode: int, waves: Waves) -> Block:
         sites: list[Site] = []

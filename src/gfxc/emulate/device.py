@@ -93,6 +93,10 @@ class Device:
                     cycles_per_instruction = simd.cycles() / waves.traced_instructions
         return Statistics(instructions, round(cycles_per_instruction * instructions), scratch_accesses)
 
+    def executions(self, kernel: str) -> Mapping[int, int]:
+        """By address, how often waves have run each instruction in this device's launches of a kernel."""
+        return self._executor(self.descriptor(kernel)).builder.executions()
+
     def call(self, function: str, call: Call) -> Returned:
         """Run a function that is not a kernel, for one wave, as LLVM's calling convention enters it."""
         descriptor = call.descriptor(self.code.target, function, self.address_of(function))

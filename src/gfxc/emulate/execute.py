@@ -70,6 +70,7 @@ class Executor:
             raise self._located(fault, waves, block, block.steps.index(step)) from None
         pending = self.scoreboard.after(block, pending, waves)
         waves.executed[waves.selection] += block.counted
+        block.runs += len(numbers)
         if waves.traced:
             waves.trace(block)
 

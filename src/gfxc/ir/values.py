@@ -212,6 +212,7 @@ class Module:
         self.named_metadata: dict[str, Metadata] = {}
         self.places: list[str] = []  # of bitcode, which has no lines: by position, the global that it is in
         self.parts: list[tuple[int, Module]] = []  # of a linked module: each input, after its first position
+        self.looping_atomics: dict[int, str] = {}  # by position: why one became a compare-and-swap loop
         self._origins: dict[int, str] = {}
 
     def error(self, position: int, message: str) -> Error:

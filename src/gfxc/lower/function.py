@@ -32,7 +32,7 @@ from gfxc.machine.merge import merge_accesses
 from gfxc.machine.operands import legalise_operands
 from gfxc.machine.register_use import RegisterUse
 from gfxc.machine.select import select_instructions
-from gfxc.machine.ssa import NO_NODE, PHYSICAL, SGPR, Routine
+from gfxc.machine.ssa import NO_NODE, PHYSICAL, SGPR, VGPR, Routine
 from gfxc.machine.tidy import tidy_blocks
 from gfxc.options import Options
 from gfxc.target import occupancy
@@ -71,7 +71,8 @@ def compile_function(
     select_instructions(routine)
     legalise_operands(routine)
     _after(cx, "select")
-    allocator = Allocator(routine, _budget(cx), options.opt_level)
+    budget = _budget(cx)
+    allocator = Allocator(routine, budget, options.opt_level)
     _after(cx, "schedule")
     kernel = Kernel() if function.is_kernel else None
     entry = frame.KernelEntry()
@@ -86,6 +87,7 @@ def compile_function(
     assert assignment is not None
     move_halves_in_place(routine, assignment.webs)
     _after(cx, "allocate")
+    options.observer.allocated(cx)
     if options.check:
         _report(cx, "allocate", audit_assignment(routine, assignment))
     blocks = tidy_blocks(emit_routine(routine, assignment), target)
@@ -99,6 +101,9 @@ def compile_function(
     usage = Usage()
     usage.vgpr_spills = assignment.vgpr_spills
     usage.sgpr_spills = assignment.sgpr_spills
+    usage.sgpr_limit, usage.vgpr_limit = allocator.limits[SGPR], allocator.limits[VGPR]
+    usage.least_waves = budget.least_waves
+    usage.makes_calls = survey.has_calls
     usage.uses_flat_scratch = entry.flat_scratch_init != NONE or use.written[FLAT_SCRATCH]
     if kernel is None:
         frame_size = frame.add_function_frame(blocks, routine, assignment, use)

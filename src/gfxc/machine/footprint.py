@@ -97,6 +97,7 @@ class Code:
         self.is_kernel = is_kernel
         self.findings: list[Finding] | None = None
         self.expects_fences = False
+        self.awaited: dict[Inst, list[Inst | None]] | None = None  # if asked for: what each wait is for
         self.kinds = 0  # of all its instructions
         self._has_sgemm = target.has("scope_bits")
         self._op_kinds = _op_kinds[int(self._has_sgemm)]

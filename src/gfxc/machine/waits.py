@@ -163,6 +163,9 @@ class _Walker:
             return False
         counts = [NO_WAIT] * COUNTERS
         absorbed = read_wait(self.target, inst, counts)
+        if self.code.awaited is not None and min(counts) != NO_WAIT:
+            ended = [entry.source for entry in self.pending.entries if entry.younger >= counts[entry.counter]]
+            self.code.awaited[inst] = [None if source is None else source.inst for source in ended]
         self.pending.retire(counts)
         if absorbed:
             for counter in range(COUNTERS):

@@ -47,6 +47,12 @@ _INTRINSIC: Final = {
 }  # fmt: skip
 _FAILURE_ORDERING: Final = {ir.RELEASE: ir.MONOTONIC, ir.ACQ_REL: ir.ACQUIRE}
 
+# Why an atomic cannot be one instruction
+_NO_INSTRUCTION: Final = "the processor has no such instruction for this type and address space"
+_NEEDS_RESULT: Final = "its result is used, and the processor's instruction returns none"
+_FLUSHES: Final = "the processor's instruction flushes denormals, which this function keeps"
+_MAY_BE_REMOTE: Final = "the memory may be fine-grained or remote, where the processor's instruction does not work"
+
 
 def atomic_instruction(target: Target, atomic: Value, unit: int, returns: bool) -> Op | None:
     """`native_atomic` for an atomicrmw or cmpxchg. After `expand_atomics` there is one on `atomic_unit`."""
@@ -118,27 +124,31 @@ class _Atomics(Expander):
         return self.has_private_memory and not _excludes_private(atomic)
 
     def _is_native(self, atomic: Value, space: int) -> bool:
+        return not self._obstacle(atomic, space)
+
+    def _obstacle(self, atomic: Value, space: int) -> str:
         unit = atomic_unit(self.target, space)
         if atomic_instruction(self.target, atomic, unit, self.uses[atomic.id] > 0) is None:
-            return False
-        return unit == ops.DS or atomic.op == ir.CMPXCHG or self._suits_memory(atomic)
+            return _NO_INSTRUCTION if atomic_instruction(self.target, atomic, unit, False) is None else _NEEDS_RESULT
+        return "" if unit == ops.DS or atomic.op == ir.CMPXCHG else self._memory_obstacle(atomic)
 
-    def _suits_memory(self, atomic: Value) -> bool:
+    def _memory_obstacle(self, atomic: Value) -> str:
         """PCIe carries only exchange, integer add and compare-and-swap; the rest need a promise about the memory."""
         if atomic.imm == ir.RMW_XCHG or atomic.imm == ir.RMW_ADD:
-            return True
+            return ""
         is_float = atomic.type.scalar.is_float
         if is_float and self.unsafe_floats:
-            return True
+            return ""
         if atomic.imm == ir.RMW_FADD and atomic.type is F32 and not float_add_keeps_denormals(self.target):
             if not self.flushes and atomic.attached("amdgpu.ignore.denormal.mode") is None:
-                return False
+                return _FLUSHES
         if atomic.attached("amdgpu.no.fine.grained.memory") is not None:
-            return True
+            return ""
         is_local = atomic.attached("amdgpu.no.remote.memory") is not None
         if is_local and not is_float:
-            return True
-        return reaches_remote_memory(self.target) and (is_local or atomic.scope & ~ir.ONE_ADDRESS_SPACE != ir.SYSTEM)
+            return ""
+        is_near = is_local or atomic.scope & ~ir.ONE_ADDRESS_SPACE != ir.SYSTEM
+        return "" if is_near and reaches_remote_memory(self.target) else _MAY_BE_REMOTE
 
     def _by_space(self, atomic: Value, tested: list[int], otherwise: int) -> Value:
         """Branches on where a flat address points."""
@@ -181,15 +191,19 @@ class _Atomics(Expander):
 
     def _shared(self, atomic: Value) -> Value:
         field = _Field(self, atomic)
+        space = field.pointer.type.space
+        loops = self.intrinsics.module.looping_atomics
         if atomic.op == ir.CMPXCHG:
+            loops[atomic.position] = self._obstacle(atomic, space)
             return self._compare_field(atomic, field)
         if field.is_partial and atomic.imm in (ir.RMW_AND, ir.RMW_OR, ir.RMW_XOR):
             whole = copy_instruction(atomic)
             whole.type, whole.align, whole.id = I32, 4, atomic.id
             whole.args = [field.pointer, poison(I32)]
-            if self._is_native(whole, field.pointer.type.space):
+            if self._is_native(whole, space):
                 whole.args[1] = field.insert(const_int(I32, -1 if atomic.imm == ir.RMW_AND else 0), atomic.args[1])
                 return field.extract(self.add(whole))
+        loops[atomic.position] = self._obstacle(atomic, space)
         expected = self.begin_loop(self._first_guess(field))
         new = field.insert(expected, self._operate(atomic.imm, field.extract(expected), atomic.args[1]))
         found = self._swap(atomic, field, expected, new)
