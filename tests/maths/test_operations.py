@@ -1,5 +1,6 @@
 """Each float operation against the IR interpreter, in several types and modes."""
 
+import numpy as np
 import pytest
 
 import gfxc
@@ -65,6 +66,21 @@ def test_a_flushed_remainder():
 @pytest.mark.parametrize("exponent", ["%n", "0", "1", "-3", "13"])
 def test_powi(exponent):
     check(f"T = call T @llvm.powi(T %x, i32 {exponent})", ["<2 x half>", "double"])
+
+
+@pytest.mark.parametrize("bits", [64, 128])
+def test_powi_reads_all_of_a_wide_exponent(bits):
+    text = f"""define amdgpu_kernel void @k(ptr addrspace(1) %out, double %x, i64 %n) {{
+      %wide = {"bitcast" if bits == 64 else "sext"} i64 %n to i{bits}
+      %power = call double @llvm.powi(double %x, i{bits} %wide)
+      store double %power, ptr addrspace(1) %out
+      ret void
+    }}"""
+    assert_same(text, "gfx900")
+    code, out = gfxc.compile(text, mcpu="gfx900"), np.zeros(1)
+    for x, n, expected in [(-2, -3, -0.125), (-1, 2**40 + 1, -1), (2, 2**32, np.inf), (2, -(2**63), 0)]:
+        gfxc.run(code, "k", (1,), (1,), [out, np.float64(x), np.int64(n)])
+        assert out[0] == expected
 
 
 @pytest.mark.parametrize("attributes", ["", FLUSHED, '"denormal-fp-math"="dynamic,dynamic"'])

@@ -1,8 +1,9 @@
 """The routines in library/*.ll, each read when it is first needed.
 
-The files are IR with two additions. `$T` is the type that a routine computes in, and any other `$name` is a constant
-that a line `$name.flavour = text` gives. And a name stands for its first variant among a list of flavours: with half
-and float, @reduce is @reduce.half if there is one, else @reduce.float, else @reduce itself.
+The files are IR with two additions. `$T` is the type that a routine computes in, `$N` that of its integer exponent,
+and any other `$name` is a constant that a line `$name.flavour = text` gives. And a name stands for its first variant
+among a list of flavours: with half and float, @reduce is @reduce.half if there is one, else @reduce.float, else
+@reduce itself.
 """
 
 from __future__ import annotations
@@ -25,10 +26,10 @@ _texts: Final[dict[str, str]] = {}  # of definitions and constants, by "@name" o
 _routines: Final[dict[str, Function]] = {}
 
 
-def routine(name: str, type: str, flavours: list[str]) -> Function:
+def routine(name: str, type: str, flavours: list[str], exponent: str = "i32") -> Function:
     """A function that calls only intrinsics. It is shared, so do not change it."""
-    key = " ".join([name, type] + flavours)
-    return _routines.get(key) or _routines.setdefault(key, _load(name, type, flavours))
+    key = " ".join([name, type, exponent] + flavours)
+    return _routines.get(key) or _routines.setdefault(key, _load(name, type, flavours, exponent))
 
 
 def _read_texts() -> dict[str, str]:
@@ -55,7 +56,7 @@ def _variant(name: str, flavours: list[str]) -> str:
     return name
 
 
-def _load(name: str, type: str, flavours: list[str]) -> Function:
+def _load(name: str, type: str, flavours: list[str], exponent: str) -> Function:
     import re
 
     if not _texts:
@@ -64,7 +65,7 @@ def _load(name: str, type: str, flavours: list[str]) -> Function:
     pieces: list[str] = []
     done = 0
     while done < len(names):
-        parts = re.split(r"([$@][\w.]+)", _texts[names[done]].replace("$T", type))
+        parts = re.split(r"([$@][\w.]+)", _texts[names[done]].replace("$T", type).replace("$N", exponent))
         for index in range(1, len(parts), 2):
             found = _variant(parts[index], flavours)
             parts[index] = _texts[found] if found.startswith("$") else found

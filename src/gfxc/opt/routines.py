@@ -120,21 +120,18 @@ class _Routines(Expander):
         if name == "powi" and args[1].op == ir.CONST_INT:
             results = [self._constant_power(args[0], args[1], flags)]
         else:
+            exponent = I32
             if name == "powi":
-                args[1] = self._exponent(args[1])
+                exponent = args[1].type if args[1].type.bits > 32 else I32
+                args[1] = self.resize(args[1], exponent, ir.SEXT)
             flavours = ["fast"] if is_fast or (type is BF16 and name == "pow") else []
             flavours += ["half", "float"] if type is F16 else [type_text(working)]
-            callee = routine(name, type_text(working), flavours)
+            callee = routine(name, type_text(working), flavours, type_text(exponent))
             call = Call(callee.result_type, args + [callee])
             self.called[call] = callee
             self.add(call)
             results = [self.member(call, 0), self.member(call, 1)] if call.type.kind == types.STRUCT else [call]
         return results if working is type else [self.emit(ir.FPTRUNC, type, [result]) for result in results]
-
-    def _exponent(self, exponent: Value) -> Value:
-        if exponent.type.bits > 32:
-            raise self.intrinsics.module.error(self.position, "the exponent of llvm.powi must have at most 32 bits")
-        return self.resize(exponent, I32, ir.SEXT)
 
     def _constant_power(self, x: Value, exponent: Value, flags: int) -> Value:
         is_negative = exponent.imm >> exponent.type.bits - 1 != 0

@@ -321,9 +321,10 @@ def _scale(context: Context, value: Value, a: Planes, exponent: Planes) -> Plane
 @defines("powi")
 def _integer_power(context: Context, value: Value, a: Planes, exponent: Planes) -> Planes:
     """Any order of multiplications is right."""
-    power, format = _integer_span(exponent, value.args[1].type.scalar.bits, 1 << 31), format_of(value.type)
+    power, format = _integer_span(exponent, value.args[1].type.scalar.bits, 1 << 32), format_of(value.type)
     span = evaluate(np.power, (*read(context, value, a), power), monotonic=False)
     is_extreme = ~(span.magnitude > 4 * format.least_normal) | (span.magnitude > format.largest / 4)
+    is_extreme |= power.magnitude == 1 << 32  # clipped, so its parity is lost
     return result(context, value, span.widened(format, 16 + 2 * power.magnitude).unbounded(is_extreme))
 
 

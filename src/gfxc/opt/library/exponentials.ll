@@ -229,24 +229,24 @@ define $T @pow($T %x, $T %y) {
 }
 
 ; By squaring
-define $T @powi($T %x, i32 %n) {
+define $T @powi($T %x, $N %n) {
 entry:
-  %count = call i32 @llvm.abs(i32 %n, i1 false)
+  %count = call $N @llvm.abs($N %n, i1 false)
   br label %step
 step:
-  %bits = phi i32 [%count, %entry], [%higher, %step]
+  %bits = phi $N [%count, %entry], [%higher, %step]
   %base = phi $T [%x, %entry], [%square, %step]
   %before = phi $T [1.0, %entry], [%power, %step]
-  %is_set = trunc i32 %bits to i1
+  %is_set = trunc $N %bits to i1
   %product = fmul $T %before, %base
   %power = select i1 %is_set, $T %product, $T %before
   %square = fmul $T %base, %base
-  %higher = lshr i32 %bits, 1
-  %is_done = icmp eq i32 %higher, 0
+  %higher = lshr $N %bits, 1
+  %is_done = icmp eq $N %higher, 0
   br i1 %is_done, label %done, label %step
 done:
   %inverse = fdiv $T 1.0, %power
-  %is_negative = icmp slt i32 %n, 0
+  %is_negative = icmp slt $N %n, 0
   %result = select i1 %is_negative, $T %inverse, $T %power
   ret $T %result
 }
