@@ -29,8 +29,9 @@ def kernel_text(body, cpu="gfx900", **settings):
     return f"{code}.rodata\n.p2align 6\n.amdhsa_kernel k\n{directives}.end_amdhsa_kernel\n"
 
 
-def launch(body, *args, cpu="gfx900", groups=1, block=64, lds=0, **settings):
-    return gfxc.run(assembled(kernel_text(body, cpu, **settings), cpu), "k", (groups,), (block,), args, lds=lds)
+def launch(body, *args, cpu="gfx900", groups=1, block=64, lds=0, checked=True, **settings):
+    code = assembled(kernel_text(body, cpu, **settings), cpu)
+    return gfxc.run(code, "k", (groups,), (block,), args, lds=lds, checked=checked)
 
 
 def function(body, cpu, wave_size=0):

@@ -84,7 +84,7 @@ def test_a_barrier_waits_for_the_slow_wave():
 @pytest.mark.parametrize("read", ["v_mov_b32 v2, v9", "v_mov_b32 v2, s20", "ds_read_b32 v2, v1; s_waitcnt 0"])
 def test_what_was_never_written_is_junk(read):
     out = np.zeros(64, np.int32)
-    launch(POINTER + read + STORE, out, lds=256)
+    launch(POINTER + read + STORE, out, lds=256, checked=False)
     assert out.all()
 
 

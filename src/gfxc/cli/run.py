@@ -7,14 +7,17 @@ import json
 import math
 import sys
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import gfxc
 from gfxc.cli import common
-from gfxc.cli.compile import assembled
-from gfxc.emulate.api import run
-from gfxc.emulate.device import STEP_LIMIT, Statistics
+from gfxc.emulate.api import pack_arguments
+from gfxc.emulate.device import STEP_LIMIT, Device, Statistics
 from gfxc.emulate.launch_file import Mismatch, read_launch
 from gfxc.errors import Error
+
+if TYPE_CHECKING:
+    from gfxc.binary.program import Program
 
 
 def main(argv: list[str]) -> int:
@@ -29,21 +32,20 @@ def main(argv: list[str]) -> int:
         metavar="N",
         help="instructions after which a wave counts as looping for ever (default: %(default)s)",
     )
+    parser.add_argument(
+        "--unchecked",
+        dest="checked",
+        action="store_false",
+        help="do not look for undefined values, data races, barrier mismatches or early reads of loads into LDS",
+    )
     common.add_compile_options(parser)
     arguments = parser.parse_args(argv)
     content, file = common.read_input(arguments.code)
     launch = read_launch(arguments.launch)
-    code = machine_code(content, file, arguments)
-    statistics = run(
-        code,
-        launch.kernel,
-        launch.grid,
-        launch.block,
-        launch.args,
-        lds=launch.lds,
-        step_limit=arguments.step_limit,
-        file=file,
-    )
+    device = _device(content, file, arguments)
+    device.step_limit = arguments.step_limit
+    kernarg = pack_arguments(device, launch.kernel, launch.args)
+    statistics = device.launch(launch.kernel, launch.grid, launch.block, kernarg, launch.lds, checked=arguments.checked)
     mismatches = launch.mismatches()
     for mismatch in mismatches:
         print(Error(str(mismatch), arguments.launch), file=sys.stderr)
@@ -53,12 +55,32 @@ def main(argv: list[str]) -> int:
 
 
 def machine_code(content: bytes, file: str, arguments: argparse.Namespace) -> bytes:
+    return _code_and_program(content, file, arguments)[0]
+
+
+def _code_and_program(content: bytes, file: str, arguments: argparse.Namespace) -> tuple[bytes, Program | None]:
     if content.startswith(b"\x7fELF") or file.lower().endswith((".hsaco", ".co", ".o")):
-        return content
+        return content, None
     if file.lower().endswith((".s", ".asm")):
-        return assembled(content, file, "obj", arguments)
-    obj: bytes = gfxc.compile(content, file=file, **common.compile_keywords(arguments)).obj
-    return obj
+        from gfxc.cli.compile import assembled
+
+        return assembled(content, file, "obj", arguments), None
+    code = gfxc.compile(content, file=file, **common.compile_keywords(arguments))
+    return code.obj, code.program
+
+
+def _device(content: bytes, file: str, arguments: argparse.Namespace) -> Device:
+    def name_position(position: int) -> str:
+        from gfxc.ir.source import load_module
+
+        module, _ = load_module(content, file, **common.target_keywords(arguments))
+        place = module.error(position, "")
+        return f"{place.file}:{place.line}:{place.column}" if place.line else ""
+
+    code, program = _code_and_program(content, file, arguments)
+    device = Device(code, file)
+    device.code.program, device.code.name_position = program, name_position
+    return device
 
 
 def _as_text(kernel: str, statistics: Statistics, compared: int, mismatches: list[Mismatch]) -> str:

@@ -10,11 +10,11 @@ import numpy as np
 from gfxc.emulate import atomics, formats, operands
 from gfxc.emulate.addressing import Locator, lds_places, locator
 from gfxc.emulate.faults import LaneFault
+from gfxc.emulate.float_ops import Operation
 from gfxc.emulate.integer_ops import packed_run, run_fields
-from gfxc.emulate.memory import Array, gather, scatter
+from gfxc.emulate.memory import Array, Place
 from gfxc.emulate.site import Site
 from gfxc.emulate.waves import Step, Waves
-from gfxc.machine.inst import TO_LDS
 from gfxc.target.op import BUFFER, DS, LOADS, STORES
 from gfxc.target.processors import ANY, ON
 from gfxc.target.registers import M0
@@ -39,7 +39,7 @@ def prepare(site: Site) -> Step | None:
         return _count_lanes(site)
     if not inst.src and not inst.dst and not name.startswith("ds_gws"):
         return None  # caches are not modelled
-    if "_lds_" in name or inst.bits & TO_LDS:
+    if site.loads_to_lds:
         return _load_to_lds(site)
     if "_format" in name:
         return formats.prepare(site)
@@ -79,7 +79,7 @@ def _columns(values: Array) -> Array:
 def _gather_dwords(waves: Waves, locate: Locator, dwords: int) -> list[Array]:
     pieces = locate(waves)
     dtype = _DWORDS[dwords // len(pieces)]
-    return [column for places in pieces for column in _columns(gather(places, waves.active_count, dtype))]
+    return [column for places in pieces for column in _columns(waves.port.load(places, dtype))]
 
 
 def _d16_writer(site: Site) -> operands.Writer:
@@ -101,7 +101,7 @@ def _load(site: Site) -> Step:
 
     def load_narrow(waves: Waves) -> None:
         assert dtype
-        writers[0](waves, _to_lanes(waves, gather(locate(waves)[0], waves.active_count, dtype)))
+        writers[0](waves, _to_lanes(waves, waves.port.load(locate(waves)[0], dtype)))
 
     def load(waves: Waves) -> None:
         for write, column in zip(writers, _gather_dwords(waves, locate, dwords), strict=True):
@@ -139,15 +139,20 @@ def _store(site: Site) -> Step:
     shift = 16 if site.name.endswith("_hi") else 0
 
     def store_narrow(waves: Waves) -> None:
-        scatter(locate(waves)[0], (waves.active(readers[0](waves)) >> shift).astype(dtype))
+        waves.port.store(locate(waves)[0], (waves.active(readers[0](waves)) >> shift).astype(dtype))
 
     def store(waves: Waves) -> None:
         pieces = locate(waves)
         values = _rows(waves, readers).view(_DWORDS[len(readers) // len(pieces)])
         for index, places in enumerate(pieces):
-            scatter(places, values[:, index])
+            waves.port.store(places, values[:, index])
 
     return store_narrow if dtype else store
+
+
+def _update(waves: Waves, update: Operation, places: list[Place], data: list[Array]) -> Array:
+    waves.port.before_atomic(places, data[0].dtype)
+    return atomics.apply(update, places, data)
 
 
 def _atomic(site: Site) -> Step:
@@ -162,7 +167,7 @@ def _atomic(site: Site) -> Step:
     def step(waves: Waves) -> None:
         pieces = locate(waves)
         data = list(_rows(waves, readers).view(_DWORDS[dwords]).T.copy())
-        found = [atomics.apply(update, places, [data[i]] if is_pair else data) for i, places in enumerate(pieces)]
+        found = [_update(waves, update, places, [data[i]] if is_pair else data) for i, places in enumerate(pieces)]
         for write, column in zip(writers, [part for values in found for part in _columns(values)], strict=False):
             write(waves, _to_lanes(waves, column))
 
@@ -175,7 +180,7 @@ def _count_lanes(site: Site) -> Step:
     change = 1 if site.name == "ds_append" else 0xFFFFFFFF
 
     def step(waves: Waves) -> None:
-        found = atomics.apply(np.add, locate(waves)[0], [np.full(waves.active_count, change, np.uint32)])
+        found = _update(waves, np.add, locate(waves)[0], [np.full(waves.active_count, change, np.uint32)])
         write(waves, np.take_along_axis(_to_lanes(waves, found), waves.lanes.argmax(axis=1)[:, None], axis=1))
 
     return step
@@ -190,11 +195,11 @@ def _load_to_lds(site: Site) -> Step:
 
     def step(waves: Waves) -> None:
         if dtype:
-            columns = [gather(locate(waves)[0], waves.active_count, dtype).astype(np.uint32)]
+            columns = [waves.port.load(locate(waves)[0], dtype).astype(np.uint32)]
         else:
             columns = _gather_dwords(waves, locate, dwords)
         addresses = waves.active((start(waves) & 0x3FFFF) + slots)
         for index, column in enumerate(columns):
-            scatter(lds_places(waves, addresses + 4 * index, 4), column)
+            waves.port.store(lds_places(waves, addresses + 4 * index, 4), column)
 
     return step

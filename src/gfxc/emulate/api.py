@@ -28,6 +28,7 @@ def run(
     *,
     lds: int = 0,
     timed: bool = True,
+    checked: bool = True,
     step_limit: int = STEP_LIMIT,
     file: str = "",
 ) -> Statistics:
@@ -35,16 +36,18 @@ def run(
 
     `code` is what `gfxc.compile` gave, or the bytes of a code object. Each argument is a numpy array, which is passed
     as a pointer and changed in place; a numpy scalar; or bytes. `lds` is the size of dynamic LDS. `timed=False` skips
-    the cycle model. A wave that executes more than `step_limit` instructions is taken to be in an endless loop.
+    the cycle model, and `checked=False` the search for undefined values, races and barrier mismatches. A wave that
+    executes more than `step_limit` instructions is taken to be in an endless loop.
     """
     if isinstance(code, bytes | bytearray):
         device = Device(bytes(code), file)
     elif hasattr(code, "program"):
         device = Device(code.hsaco if code.target.is_hsa else code.obj, file or code.file)
+        device.code.program = code.program
     else:
         raise TypeError(f"code must be a gfxc.Code or the bytes of a code object, not {type(code).__name__}")
     device.step_limit = step_limit
-    return device.launch(kernel, grid, block, pack_arguments(device, kernel, args), lds, timed)
+    return device.launch(kernel, grid, block, pack_arguments(device, kernel, args), lds, timed, checked=checked)
 
 
 def pack_arguments(device: Device, kernel: str, args: Sequence[Argument]) -> bytes:

@@ -6,6 +6,7 @@ from collections import Counter
 
 from gfxc.binary.decode import decode
 from gfxc.emulate import access, control, cross_lane, matrix, relative, scalar, scalar_memory, vector
+from gfxc.emulate.checks import checked_step
 from gfxc.emulate.descriptor import Descriptor
 from gfxc.emulate.faults import Fault, Unsupported
 from gfxc.emulate.loader import CodeObject
@@ -32,12 +33,16 @@ class Block:
         self.sets_mode = sites[-1].name in control.MODE_WRITERS
 
 
-def prepare_step(site: Site) -> Step | None:
+def prepare_step(site: Site, checked: bool = False) -> Step | None:
+    if relative.handles(site):
+        return relative.prepare(site, lambda moved: prepare_step(moved, checked))
+    return checked_step(site, _plain_step(site)) if checked else _plain_step(site)
+
+
+def _plain_step(site: Site) -> Step | None:
     unit = site.inst.op.unit
     if control.handles(site):
         return control.prepare(site)
-    if relative.handles(site):
-        return relative.prepare(site, prepare_step)
     if cross_lane.handles(site):
         return cross_lane.prepare(site)
     if unit == SALU:
@@ -52,7 +57,8 @@ def prepare_step(site: Site) -> Step | None:
 
 
 class BlockBuilder:
-    def __init__(self, code: CodeObject, descriptor: Descriptor) -> None:
+    def __init__(self, code: CodeObject, descriptor: Descriptor, checked: bool) -> None:
+        self.checked = checked
         self.code = code
         self.descriptor = descriptor
         self._blocks: dict[tuple[int, int], Block] = {}
@@ -80,7 +86,7 @@ class BlockBuilder:
             if (address, mode) not in self._prepared:
                 site = self._decode(address, mode, waves)
                 self._check_registers(site, waves)
-                self._prepared[address, mode] = site, prepare_step(site)
+                self._prepared[address, mode] = site, prepare_step(site, self.checked)
             site, step = self._prepared[address, mode]
             sites.append(site)
             if step:

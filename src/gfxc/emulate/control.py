@@ -46,6 +46,10 @@ def handles(site: Site) -> bool:
     return bool(is_control) or op.name.startswith(_SCALAR_NAMES) or op.name in _NOT_MODELLED
 
 
+def signals_barrier(site: Site) -> bool:
+    return site.name == "s_barrier" or site.name.startswith("s_barrier_signal")
+
+
 def clock(waves: Waves) -> Array:
     """Clocks count a wave's instructions."""
     return waves.executed[waves.selection, None]
@@ -58,7 +62,7 @@ def prepare(site: Site) -> Step | None:
         return _failing(lambda: site.unsupported())
     if name == "s_code_end" or name == "s_trap" and inst.imm != _DEBUG_TRAP:
         return _failing(lambda: LaneFault("the wave traps" if name == "s_trap" else "the wave ran past its code"))
-    if name == "s_barrier" or name.startswith("s_barrier_signal"):
+    if signals_barrier(site):
         return _signal(site)
     if name == "s_getpc_b64":
         return _copy(site, operands.constant(site.next_address, 2))

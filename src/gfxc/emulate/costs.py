@@ -30,7 +30,7 @@ class Cost:
 
         # From gfx11 a vector instruction whose VGPRs are not ready issues all the same, and stalls its unit.
         stalls = target.has("delay_alu") and op.unit in (VALU, MATRIX)
-        reads = site.reads if op.unit in (SALU, SMEM, CONTROL) else site.reads | {EXEC}
+        reads = site.reads | {EXEC} if site.is_vector else site.reads
         self.reads = tuple(register for register in reads if not stalls or register < VGPR0)
         self.stalling_reads = tuple(register for register in reads if stalls and register >= VGPR0)
 

@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from gfxc.emulate.calls import Call, Returned, check_preserved, enter_function, returned
+from gfxc.emulate.checks import Checks
 from gfxc.emulate.cycles import Simd
 from gfxc.emulate.descriptor import Descriptor, read_descriptor
 from gfxc.emulate.dispatch import Dispatch
 from gfxc.emulate.execute import Executor
 from gfxc.emulate.loader import CodeObject
 from gfxc.emulate.memory import CODE_BASE, Array, GlobalMemory
+from gfxc.emulate.races import Races
 
 STEP_LIMIT = 1_000_000  # instructions that one wave may execute
 _LIBRARY_BASE = CODE_BASE - (1 << 30)  # within reach of a 32-bit displacement
@@ -41,7 +43,7 @@ class Device:
         self.code = CodeObject(code, file, self.memory, {**(externals or {}), **addresses})
         self.code.texts += [text for other in others for text in other.texts]
         self.step_limit = STEP_LIMIT
-        self._executors: dict[tuple[int, int, int], Executor] = {}
+        self._executors: dict[tuple[int, int, int, bool], Executor] = {}
 
     def address_of(self, symbol: str) -> int:
         return self.code.symbol(symbol).address
@@ -69,17 +71,22 @@ class Device:
         lds: int = 0,
         timed: bool = True,
         lds_contents: Array | None = None,
+        checked: bool = False,
     ) -> Statistics:
         """Run `grid` workgroups. `kernarg` holds the explicit arguments; the hidden ones are added here.
 
         `lds_contents`, bytes for each workgroup, is what the dynamic LDS starts with, and is changed in place.
+        `checked` adds the checks of `checks.py`.
         """
         descriptor = self.descriptor(kernel)
-        executor = self._executor(descriptor)
+        executor = self._executor(descriptor, checked)
         with Dispatch(self.memory, descriptor, grid, block, kernarg, lds) as dispatch:
             instructions = scratch_accesses = done = 0
             cycles_per_instruction = 0.0
+            races = Races(dispatch.grid)
             for waves in dispatch.batches(timed):
+                if checked:
+                    waves.port = Checks(waves, races)
                 groups = slice(done, done := done + len(waves.group_ids))
                 dynamic_lds = waves.lds.rows[:, descriptor.lds :]
                 if lds_contents is not None:
@@ -109,9 +116,9 @@ class Device:
             check_preserved(function, descriptor.target, call, before, after)
         return after
 
-    def _executor(self, descriptor: Descriptor) -> Executor:
+    def _executor(self, descriptor: Descriptor, checked: bool = False) -> Executor:
         """Prepared instructions are kept between runs."""
-        key = (descriptor.entry, descriptor.target.wave_size, descriptor.mode)
+        key = (descriptor.entry, descriptor.target.wave_size, descriptor.mode, checked)
         if key not in self._executors:
-            self._executors[key] = Executor(self.code, descriptor)
+            self._executors[key] = Executor(self.code, descriptor, checked)
         return self._executors[key]

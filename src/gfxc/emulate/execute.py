@@ -25,14 +25,23 @@ def _add(groups: Groups, position: Position, numbers: Array) -> None:
 
 
 class Executor:
-    def __init__(self, code: CodeObject, descriptor: Descriptor) -> None:
+    def __init__(self, code: CodeObject, descriptor: Descriptor, checked: bool) -> None:
         self.code = code
         self.descriptor = descriptor
-        self.builder = BlockBuilder(code, descriptor)
+        self.builder = BlockBuilder(code, descriptor, checked)
         self.scoreboard = Scoreboard(descriptor.target)
 
     def run(self, waves: Waves, step_limit: int) -> int:
         """Returns the number of wave-instructions executed."""
+        try:
+            self._run(waves, step_limit)
+        except Fault:
+            waves.port.end(is_complete=False)
+            raise
+        waves.port.end(is_complete=True)
+        return int(waves.executed.sum())
+
+    def _run(self, waves: Waves, step_limit: int) -> None:
         waves.mode[:] = self.descriptor.mode
         waves.select(np.arange(waves.total))
         ready: Groups = {(self.descriptor.entry, self.descriptor.mode, NOTHING_PENDING): waves.numbers}
@@ -51,7 +60,6 @@ class Executor:
         for (address, _, _), numbers in parked.items():
             where = f"{waves.work_item(int(numbers[0]), 0)} waits before {self.code.describe(address)}"
             raise Fault(f"deadlock: {where} for a barrier that another wave never signals", self.code.file)
-        return int(waves.executed.sum())
 
     def _advance(self, waves: Waves, position: Position, ready: Groups, parked: Groups) -> None:
         """Run one block for one group."""
@@ -88,14 +96,16 @@ class Executor:
         if address == RETURN_ADDRESS:
             self.scoreboard.check_return(pending)
         elif address == END:
-            waves.barriers[numbers] = _ENDED
+            waves.ended[numbers] = True
         else:
             _add(groups, position, numbers)
 
     def _release(self, waves: Waves, ready: Groups, parked: Groups) -> None:
         if not parked:
             return
-        reached = waves.barriers.reshape(-1, waves.group_waves).min(axis=1)
+        if not ready:
+            waves.port.all_met()
+        reached = np.where(waves.ended, _ENDED, waves.barriers).reshape(-1, waves.group_waves).min(axis=1)
         for position, numbers in list(parked.items()):
             free = reached[numbers // waves.group_waves] >= waves.barriers[numbers]
             if free.all():

@@ -7,7 +7,7 @@ import numpy as np
 from gfxc.emulate import operands
 from gfxc.emulate.addressing import locator
 from gfxc.emulate.descriptor import bits
-from gfxc.emulate.memory import Array, gather, scatter
+from gfxc.emulate.memory import Array
 from gfxc.emulate.site import Site
 from gfxc.emulate.waves import Step, Waves
 from gfxc.target.buffer_formats import FORMAT_SHIFT, SELECT_X, describe_format, format_mask
@@ -62,9 +62,9 @@ def prepare(site: Site) -> Step:
         registers = np.ascontiguousarray(read(waves).transpose(1, 2, 0)).copy()
         components = registers.view(format.held)[:, :, : spacing * count : spacing]
         if inst.dst:
-            components[waves.lanes] = format.unpack(gather(places, waves.active_count, format.element))[:, :count]
+            components[waves.lanes] = format.unpack(waves.port.load(places, format.element))[:, :count]
             write(waves, registers.transpose(2, 0, 1))
         else:
-            scatter(places, format.pack(components[waves.lanes]))
+            waves.port.store(places, format.pack(components[waves.lanes]))
 
     return step

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import io
 import struct
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from elftools.elf.constants import SH_FLAGS
@@ -16,6 +16,9 @@ from gfxc.emulate.faults import Unsupported
 from gfxc.emulate.memory import CODE_BASE, SCRATCH_BASE, Array, GlobalMemory
 from gfxc.errors import Error
 from gfxc.target.processors import Target
+
+if TYPE_CHECKING:
+    from gfxc.binary.program import Program
 
 SIZE_LIMIT = 1 << 30  # of a section
 ARGUMENTS_LIMIT = 1 << 24  # bytes of a kernel's arguments
@@ -70,8 +73,11 @@ class CodeObject:
         self.metadata: dict[str, Any] = {}
         self.config = b""  # .AMDGPU.config, which stands for descriptors outside HSA
         self.texts: list[tuple[int, bytes]] = []  # the executable sections, with their addresses
+        self.program: Program | None = None  # what gfxc made the code from, if it did
+        self.name_position: Callable[[int], str] = lambda position: ""
         try:
-            self._load(ELFFile(io.BytesIO(content)))
+            self._elf = ELFFile(io.BytesIO(content))
+            self._load(self._elf)
         except SIGNS_OF_DAMAGE as error:
             raise Error(f"not a valid code object: {error}", file) from None
 
@@ -81,7 +87,7 @@ class CodeObject:
         return self.symbols[name]
 
     def describe(self, address: int) -> str:
-        """An address as its function and the offset in it."""
+        """An address as its function and the offset in it, with its source line where that is known."""
         for name, start in self.undefined.items():
             if start == address:
                 return f"the undefined symbol '{name}'"
@@ -89,7 +95,15 @@ class CodeObject:
         if not before or not self.memory.segment_at(address):
             return f"{address:#x}"
         start, name = max(before)
-        return f"{name}+{address - start:#x}"
+        origin = self._origin(name, address - start)
+        return f"{name}+{address - start:#x}" + (f" ({origin})" if origin else "")
+
+    def _origin(self, function: str, offset: int) -> str:
+        from gfxc.emulate.origins import compiled_origin, dwarf_origin
+
+        if self.program:
+            return compiled_origin(self.program, self.name_position, function, offset)
+        return dwarf_origin(self._elf, self.symbols[function].address + offset - self._base) if self._linked else ""
 
     def _load(self, elf: Any) -> None:
         self.target = read_target(elf, self.file)

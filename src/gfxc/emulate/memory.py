@@ -25,6 +25,12 @@ _FIRST_BUFFER = 0x7100_0000_0000
 _BUFFER_SPACING = 1 << 36
 
 
+def windows(data: Array, dtype: np.dtype[Any]) -> Array:
+    """The values that start at each element, so that one index reads or writes any size at any alignment."""
+    count = max(len(data) - dtype.itemsize // data.itemsize + 1, 0)
+    return np.ndarray((count,), dtype, data, strides=(data.itemsize,))
+
+
 class Segment:
     """A run of bytes."""
 
@@ -37,10 +43,8 @@ class Segment:
         self._windows: dict[np.dtype[Any], Array] = {}
 
     def windows(self, dtype: np.dtype[Any]) -> Array:
-        """The values that start at each byte, so that one index reads or writes any size at any alignment."""
         if dtype not in self._windows:
-            count = max(len(self.data) - dtype.itemsize + 1, 0)
-            self._windows[dtype] = np.ndarray((count,), dtype, self.data, strides=(1,))
+            self._windows[dtype] = windows(self.data, dtype)
         return self._windows[dtype]
 
 

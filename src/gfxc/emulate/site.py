@@ -6,9 +6,9 @@ from gfxc.binary.printer import inst_text
 from gfxc.emulate.descriptor import Descriptor, bits
 from gfxc.emulate.faults import Fault, Unsupported
 from gfxc.emulate.loader import CodeObject
-from gfxc.machine.inst import Inst
+from gfxc.machine.inst import TO_LDS, Inst
 from gfxc.target import counters
-from gfxc.target.op import LOADS, READS_M0, READS_SCC, READS_VCC, TIED, WRITES_EXEC, WRITES_SCC
+from gfxc.target.op import CONTROL, LOADS, READS_M0, READS_SCC, READS_VCC, SALU, SMEM, TIED, WRITES_EXEC, WRITES_SCC
 from gfxc.target.processors import Target
 from gfxc.target.registers import AGPR0, EXEC, FLAT_SCRATCH, INLINE_ZERO, M0, NONE, NULL, SCC, VCC, VGPR0
 
@@ -24,12 +24,13 @@ _WAITS = {
     "s_wait_dscnt": (counters.LGKM,), "s_wait_storecnt": (counters.VS,), "s_wait_kmcnt": (counters.KM,),
     "s_wait_loadcnt_dscnt": (counters.LGKM, counters.VM), "s_wait_storecnt_dscnt": (counters.LGKM, counters.VS),
 }  # fmt: skip
+_SPECIAL_NAMES = {VCC: "vcc", VCC + 1: "vcc", SCC: "scc"}
 
 
 def register_name(register: int) -> str:
     if register >= VGPR0:
         return f"a{register - AGPR0}" if register >= AGPR0 else f"v{register - VGPR0}"
-    return f"s{register}" if register < VCC else "vcc" if register <= VCC + 1 else "a special register"
+    return f"s{register}" if register < VCC else _SPECIAL_NAMES.get(register, "a special register")
 
 
 def is_register(operand: int) -> bool:
@@ -47,6 +48,8 @@ class Site:
         self.descriptor = kernel
         self.target = kernel.target
         self.reads, self.writes = _registers(inst, self.target)
+        self.is_vector = inst.op.unit not in (SALU, SMEM, CONTROL)
+        self.loads_to_lds = "_lds_" in self.name or bool(inst.bits & TO_LDS)
         self.waits = _waits(inst, self.target)
         self.events = counters.op_events(self.target, inst.op, bool(inst.dst))
 

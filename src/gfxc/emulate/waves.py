@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+from weakref import proxy
 
 import numpy as np
 
 from gfxc.emulate.descriptor import Descriptor
-from gfxc.emulate.memory import SCRATCH_BASE, Array, GlobalMemory, LocalMemory
+from gfxc.emulate.memory import SCRATCH_BASE, Array, GlobalMemory, LocalMemory, Place, gather, scatter
 from gfxc.target.processors import Target
 from gfxc.target.registers import AGPR0, EXEC, EXEC_HI, M0, NULL, REGISTER_END, SCC, VGPR0
 
@@ -27,6 +28,15 @@ def _junk(registers: int, lanes: int) -> Array:
     """Differs by register and lane. As a float it is ordinary, and as an address it is unmapped."""
     numbers = np.arange(1, registers * lanes + 1, dtype=np.uint32).reshape(registers, 1, lanes)
     return numbers * np.uint32(0x9E3779B1) >> 9 | np.uint32(0xC5000000)
+
+
+JUNK = np.concatenate((_junk(VGPR0, 1).repeat(64, axis=2), _junk(REGISTER_END - VGPR0, 64)))[:, 0]  # by register
+
+
+def work_item(item: int, block: Sequence[int], group: Sequence[int]) -> str:
+    z, rest = divmod(item, block[0] * block[1])
+    y, x = divmod(rest, block[0])
+    return f"work-item {x, y, z} of workgroup {tuple(group)}"
 
 
 def to_lanes(mask: Array) -> Array:
@@ -50,6 +60,28 @@ def flat_scratch_value(target: Target, base: int | Array) -> int | Array:
     return base if target.generation >= 9 else base - SCRATCH_BASE >> 8 << 32
 
 
+class Port:
+    """The active lanes' way to memory. `checks.Checks` is one that watches."""
+
+    def __init__(self, waves: Waves) -> None:
+        self.waves: Waves = proxy(waves)  # so that a batch's memory is freed as soon as it ends
+
+    def load(self, places: list[Place], dtype: np.dtype[Any]) -> Array:
+        return gather(places, self.waves.active_count, dtype)
+
+    def store(self, places: list[Place], values: Array) -> None:
+        scatter(places, values)
+
+    def before_atomic(self, places: list[Place], dtype: np.dtype[Any]) -> None:
+        pass
+
+    def all_met(self) -> None:
+        """Every wave has ended or waits at a barrier."""
+
+    def end(self, is_complete: bool) -> None:
+        """The batch is over, or has been stopped by a fault."""
+
+
 class Waves:
     """Every value is an array of waves by lanes. Scalars have one lane, and constants one wave, so they broadcast.
 
@@ -65,18 +97,20 @@ class Waves:
         self.group_waves = -(-block[0] * block[1] * block[2] // width)
         self.total = total = len(group_ids) * self.group_waves
 
-        self.sgprs = np.repeat(_junk(VGPR0, 1), total, axis=1)
+        self.sgprs = np.repeat(JUNK[:VGPR0, None, :1], total, axis=1)
         self.sgprs[[NULL, EXEC_HI, M0, SCC]] = 0
         self.vgprs = np.zeros((REGISTER_END - VGPR0, total, width), np.uint32)  # pages are made as they are touched
-        junk = _junk(len(self.vgprs), width)
+        junk = JUNK[VGPR0:, None, :width]
         for first, count in ((0, descriptor.vgprs), (AGPR0 - VGPR0, descriptor.agprs)):
             self.vgprs[first : first + count] = junk[first : first + count]
         self.mode = np.full(total, descriptor.mode)
         self.barriers = np.zeros(total, np.int64)  # how many each wave has signalled
+        self.ended = np.zeros(total, np.bool_)
         self.executed = np.zeros(total, np.int64)
 
         self.lds = LocalMemory("LDS", len(group_ids), lds)
         self.private = LocalMemory("scratch", total * width, descriptor.scratch + -descriptor.scratch % 4)
+        self.port = Port(self)
         self.scratch_accesses = 0
         self.flat_spaces: list[int] = []  # which memories each flat access of the running block reached
 
@@ -104,6 +138,14 @@ class Waves:
         self.traced_instructions += self.traced * block.counted
         if self.traced_instructions >= TRACE_LIMIT:
             self.traced = 0
+
+    def counts(self) -> tuple[int, int, int]:
+        """How far the records of memory accesses have got, so that an instruction can run again and count once."""
+        return self.scratch_accesses, len(self.sizes), len(self.flat_spaces)
+
+    def restore_counts(self, counts: tuple[int, int, int]) -> None:
+        self.scratch_accesses = counts[0]
+        del self.sizes[counts[1] :], self.flat_spaces[counts[2] :]
 
     def read_exec(self) -> None:
         """Called after whatever changes EXEC."""
@@ -161,9 +203,7 @@ class Waves:
 
     def work_item(self, wave: int, lane: int) -> str:
         group, wave = divmod(wave, self.group_waves)
-        z, rest = divmod(wave * self.width + lane, self.block[0] * self.block[1])
-        y, x = divmod(rest, self.block[0])
-        return f"work-item {x, y, z} of workgroup {tuple(self.group_ids[group].tolist())}"
+        return work_item(wave * self.width + lane, self.block, self.group_ids[group].tolist())
 
 
 Step = Callable[[Waves], None]
