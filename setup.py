@@ -13,7 +13,8 @@ from setuptools import setup
 from setuptools.command.build_ext import build_ext
 
 COMPILED = ("target", "ir", "opt", "machine", "binary", "lower", "cost")
-LEFT_AS_PYTHON = ("__init__", "assemble", "disassemble")  # by the start of the name
+# By the start of the name. Resources is pickled, which mypyc does not allow a class with its kind of __init__.
+LEFT_AS_PYTHON = ("__init__", "assemble", "disassemble", "resources")
 JOBS = min(os.cpu_count() or 1, 8)
 
 

@@ -5,7 +5,14 @@ from gfxc.errors import Error
 __version__ = "0.1.0"
 
 # Each of these is loaded when first used.
-_HOMES = {"Code": "api", "compile": "api", "cost": "cost.api", "run": "emulate.api", "verify": "verify.api"}
+_HOMES = {
+    "Code": "api",
+    "compile": "api",
+    "compile_many": "batch",
+    "cost": "cost.api",
+    "run": "emulate.api",
+    "verify": "verify.api",
+}
 __all__ = ["Error", *_HOMES]
 
 # Python binds a subpackage to its name here when it first loads it, and these two would hide the functions.

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import TypeVar
 
 from gfxc.binary import elf
 from gfxc.binary.program import Program
 from gfxc.binary.resources import Resources, exceeded_limit
 from gfxc.collector import collector_paused
-from gfxc.errors import Error, ErrorsIn
+from gfxc.errors import Error, ErrorsIn, as_error
 from gfxc.ir.source import load_module
 from gfxc.ir.values import Module
 from gfxc.lower.data import symbol_name
@@ -17,40 +18,58 @@ from gfxc.lower.module import compile_module
 from gfxc.options import Observer, Options
 from gfxc.target.processors import Target
 
+Form = TypeVar("Form", str, bytes)
+
 
 class Code:
     """A compiled module. Each of its forms is made when first asked for."""
 
     def __init__(self, program: Program, file: str = "<input>") -> None:
-        self.program = program
+        self.program: Program | None = program  # a pickle or a copy has none
         self.target = program.target
         self.file = file
+        self._refusals: dict[str, Error] = {}
 
     @cached_property
     def hsaco(self) -> bytes:
         """A code object that the ROCm runtime can load."""
-        with collector_paused(), ErrorsIn(self.file):
-            return elf.loadable(self.program)
+        return self._made("hsaco", elf.loadable)
 
     @cached_property
     def obj(self) -> bytes:
         """A relocatable object for a linker."""
-        with collector_paused(), ErrorsIn(self.file):
-            return elf.relocatable(self.program)
+        return self._made("obj", elf.relocatable)
 
     @cached_property
     def asm(self) -> str:
         """Assembly text, in the syntax of LLVM's assembler."""
         from gfxc.binary.listing import assembly_text
 
-        with collector_paused(), ErrorsIn(self.file):
-            return assembly_text(self.program)
+        return self._made("asm", assembly_text)
 
     @cached_property
     def kernels(self) -> dict[str, Resources]:
         """What each kernel takes from the processor, by name."""
+        assert self.program is not None
         kernels = [each for each in self.program.functions if each.kernel is not None]
         return {each.name: Resources(each, self.program.target_of(each)) for each in kernels}
+
+    def _made(self, form: str, make: Callable[[Program], Form]) -> Form:
+        if self.program is None:
+            raise as_error(self._refusals[form])
+        with collector_paused(), ErrorsIn(self.file):
+            return make(self.program)
+
+    def __getstate__(self) -> dict[str, object]:
+        """A pickle or a copy holds the finished forms instead of the program, which is far larger."""
+        refusals: dict[str, Error] = {}
+        state: dict[str, object] = vars(self) | {"program": None, "kernels": self.kernels, "_refusals": refusals}
+        for form in ("hsaco", "obj", "asm"):
+            try:
+                state[form] = getattr(self, form)
+            except Error as error:
+                refusals[form] = as_error(error)
+        return state
 
     def __repr__(self) -> str:
         return f"<gfxc.Code for {self.target.id}, kernels: {', '.join(self.kernels) or 'none'}>"
@@ -78,12 +97,8 @@ def compile(
     `check` audits the machine code after each pass, and `file` is the input's name in errors.
     `observer`, such as a `gfxc.trace.Trace`, is told of each pass.
     """
-    if isinstance(link, (str, bytes)):
-        raise TypeError("link must be a list of modules")
-    others = [each if isinstance(each, tuple) else (each, f"<link {number}>") for number, each in enumerate(link)]
-    for content, _ in [(source, file), *others]:
-        if not isinstance(content, (str, bytes)):
-            raise TypeError(f"a module must be text or bitcode, as str or bytes, not {type(content).__name__}")
+    check_source(source)
+    others = named_modules(link)
     if opt_level not in (0, 1, 2, 3):
         raise Error(f"opt_level must be 0, 1, 2 or 3, not {opt_level!r}")
     with collector_paused():
@@ -94,6 +109,20 @@ def compile(
         options.fp_contract = bool(fp_contract)
         options.observer = observer or options.observer
         return compile_loaded(module, target, options)
+
+
+def check_source(source: object) -> None:
+    if not isinstance(source, (str, bytes)):
+        raise TypeError(f"a module must be text or bitcode, as str or bytes, not {type(source).__name__}")
+
+
+def named_modules(link: Iterable[str | bytes | tuple[str | bytes, str]]) -> list[tuple[str | bytes, str]]:
+    if isinstance(link, (str, bytes)):
+        raise TypeError("link must be a list of modules")
+    modules = [each if isinstance(each, tuple) else (each, f"<link {number}>") for number, each in enumerate(link)]
+    for source, _ in modules:
+        check_source(source)
+    return modules
 
 
 def compile_loaded(module: Module, target: Target, options: Options) -> Code:

@@ -1,5 +1,7 @@
 """The one exception that gfxc raises for bad input."""
 
+import os
+
 
 class Error(Exception):
     """A refusal, with the place in the input that caused it. Line and column count from 1; 0 is unknown."""
@@ -14,6 +16,19 @@ class Error(Exception):
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line, self.column) if part)
         return f"{place}: error: {self.message}" if place else f"error: {self.message}"
+
+
+def as_error(fault: Exception, file: str = "") -> Error:
+    """What to tell the user of any exception. It has no traceback, which would keep the compiler's data alive."""
+    if isinstance(fault, Error):
+        return Error(fault.message, fault.file or file, fault.line, fault.column)
+    if isinstance(fault, OSError):
+        return Error(fault.strerror or str(fault), fault.filename or file)
+    if isinstance(fault, MemoryError):
+        return Error("out of memory", file)
+    if os.environ.get("GFXC_TRACEBACK", "0") not in ("", "0"):
+        raise fault
+    return Error(f"this is a bug in gfxc: {fault!r} (GFXC_TRACEBACK=1 shows where)", file)
 
 
 class ErrorsIn:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import argparse
-import atexit
 import gc
 import os
 import stat
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import gfxc
-from gfxc.errors import Error
+from gfxc.errors import Error, as_error
 from gfxc.target import resolve
+
+_owns_process = False
 
 
 def new_parser(prog: str, description: str, epilog: str | None = None) -> argparse.ArgumentParser:
@@ -134,29 +136,38 @@ def _replace(path: str, content: bytes, mode: int | None) -> None:
         raise
 
 
+def stop_collecting() -> None:
+    """For a command that does one compile: if the process ends with it, nothing is worth collecting afterwards."""
+    if _owns_process:
+        gc.disable()
+
+
 def run_command(command: Callable[[list[str]], int], argv: Sequence[str] | None = None) -> int:
-    """Run a command and return its exit status. Whatever goes wrong is one message on standard error."""
-    if argv is None:  # the process is ours, and at its exit Python would search every object for garbage
-        atexit.register(gc.freeze)
+    """Run a command and return its exit status. Without `argv` the process is the command's, and ends with it."""
+    global _owns_process
+    _owns_process = argv is None
+    status = _status_of(command, list(sys.argv[1:] if argv is None else argv))
+    # Python's own exit would take every object apart. A profiler or a debugger needs it, though.
+    if _owns_process and sys.getprofile() is None and sys.gettrace() is None:
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError, AttributeError):  # it may be broken or absent
+                stream.flush()
+        os._exit(status)
+    return status
+
+
+def _status_of(command: Callable[[list[str]], int], argv: list[str]) -> int:
+    """Whatever goes wrong is one message on standard error."""
     try:
-        status = command(list(sys.argv[1:] if argv is None else argv))
+        status = command(argv)
         sys.stdout.flush()
         return status
     except SystemExit as usage:
         return int(usage.code or 0)
     except KeyboardInterrupt:
         return 130
-    except Error as error:
-        print(error, file=sys.stderr)
-    except OSError as error:
-        if not isinstance(error, BrokenPipeError):
-            print(Error(error.strerror or str(error), error.filename or ""), file=sys.stderr)
-        if error.filename is None:  # standard output failed, and Python would try it again at exit
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except MemoryError:
-        print(Error("out of memory"), file=sys.stderr)
+    except BrokenPipeError:
+        pass
     except Exception as fault:
-        if os.environ.get("GFXC_TRACEBACK", "0") not in ("", "0"):
-            raise
-        print(Error(f"this is a bug in gfxc: {fault!r} (GFXC_TRACEBACK=1 shows where)"), file=sys.stderr)
+        print(fault if isinstance(fault, Error) else as_error(fault), file=sys.stderr)
     return 1

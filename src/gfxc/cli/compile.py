@@ -16,13 +16,18 @@ from gfxc.trace import PASSES, Trace
 if TYPE_CHECKING:
     from gfxc.api import Code
 
+SUFFIXES = {"asm": ".s", "obj": ".o", "hsaco": ".hsaco"}
 _FILETYPES = {".s": "asm", ".asm": "asm", ".o": "obj", ".obj": "obj", ".hsaco": "hsaco", ".co": "hsaco"}
 
 
 def main(argv: list[str], epilog: str | None = None) -> int:
     parser = common.new_parser("gfxc", "Compile LLVM IR for an AMD GPU.", epilog)
     parser.add_argument("files", nargs="*", metavar="FILE", help=".ll and .bc files to link, or one .s (default: -)")
-    parser.add_argument("-o", dest="output", default="-", metavar="OUT", help="output file (default: standard output)")
+    parser.add_argument("-o", dest="output", metavar="OUT", help="output file (default: -), or with -j a folder")
+    parser.add_argument(
+        "-j", "--jobs", type=int, metavar="N", help="do not link: compile each FILE, N at a time (0: on all cores)"
+    )
+    common.add_option(parser, "link", action="append", default=[], metavar="LIB", help="link LIB in, with -j to each")
     common.add_option(parser, "filetype", choices=("asm", "obj", "hsaco"), help="default: by OUT's suffix, or asm")
     common.add_compile_options(parser)
     common.add_check_option(parser)
@@ -38,22 +43,32 @@ def main(argv: list[str], epilog: str | None = None) -> int:
     paths = arguments.files or ["-"]
     if len(paths) > 1 and paths[0].isalpha() and not os.path.exists(paths[0]):
         parser.error(f"{paths[0]!r} is not a command or a file")
+    linked = arguments.link or (arguments.jobs is None and len(paths) > 1)
+    if linked and "asm" in map(filetype_of, paths + arguments.link):
+        parser.error("an assembly file must be the only input: it cannot be linked")
+    if arguments.jobs is not None:
+        from gfxc.cli.many import compile_each
+
+        return compile_each(arguments, parser)
     if not arguments.files and sys.stdin.isatty():
         parser.error("give a file to compile, or - for standard input")
-    is_assembly = "asm" in map(_filetype_of, paths)
-    if is_assembly and len(paths) > 1:
-        parser.error("an assembly file must be the only input")
-    filetype = arguments.filetype or _filetype_of(arguments.output) or "asm"
+    common.stop_collecting()
+    output = "-" if arguments.output is None else arguments.output
+    translate(paths + arguments.link, output, arguments.filetype or filetype_of(output) or "asm", arguments)
+    return 0
+
+
+def translate(paths: list[str], output: str, filetype: str, arguments: argparse.Namespace) -> None:
+    """Make one output from modules to link, or from one assembly file."""
     for path in paths:
-        common.check_output(path, arguments.output)
+        common.check_output(path, output)
     with collector_paused():
         (source, file), *others = map(common.read_input, paths)
-        if is_assembly:
+        if filetype_of(paths[0]) == "asm":
             content = assembled(source, file, filetype, arguments)
         else:
             content = _compiled(source, file, others, filetype, arguments)
-    common.write_output(arguments.output, content)
-    return 0
+    common.write_output(output, content)
 
 
 def _compiled(
@@ -71,7 +86,7 @@ def _compiled(
     return content
 
 
-def _filetype_of(path: str) -> str | None:
+def filetype_of(path: str) -> str | None:
     return _FILETYPES.get(os.path.splitext(path)[1].lower())
 
 

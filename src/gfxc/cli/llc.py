@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from gfxc.cli import common
-from gfxc.cli.compile import form_of
+from gfxc.cli.compile import SUFFIXES, form_of
 from gfxc.collector import collector_paused
 from gfxc.options import Options
 
@@ -28,6 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _compile(argv: list[str]) -> int:
+    common.stop_collecting()
     arguments = _parse(argv)
     common.drop_unknown_features(arguments)
     output = arguments.output or _default_output(arguments.file, arguments.filetype)
@@ -81,4 +82,4 @@ def _default_output(path: str, filetype: str) -> str:
     if path == "-":
         return path
     stem, suffix = os.path.splitext(path)
-    return (stem if suffix in (".ll", ".bc") else path) + {"obj": ".o", "hsaco": ".hsaco"}.get(filetype, ".s")
+    return (stem if suffix in (".ll", ".bc") else path) + SUFFIXES.get(filetype, ".s")

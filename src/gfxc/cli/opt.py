@@ -27,6 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _print_costs(argv: list[str]) -> int:
+    common.stop_collecting()
     arguments = _parse(argv)
     common.check_output(arguments.file, arguments.output)
     module = read_module(*common.read_input(arguments.file), arguments.mtriple)

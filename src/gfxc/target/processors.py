@@ -131,6 +131,10 @@ class Target:
         self.sgprs = 104 if generation < 8 else 102 if generation < 10 else 106  # addressable
         self.lds_size = 32768 if generation == 6 else 163840 if self.has("large_lds") else 65536
 
+    def __getnewargs__(self) -> tuple[str]:
+        """Unpickling a class that mypyc has compiled calls __init__."""
+        return (self.name,)
+
     def with_other_wave_size(self) -> Target:
         other = Target(self.name, 96 - self.wave_size, self.triple)
         other.features = self.features
