@@ -9,6 +9,7 @@ from gfxc.ir import build, types
 from gfxc.ir import opcodes as ir
 from gfxc.ir.bitcode_attributes import read_range
 from gfxc.ir.bitstream import END_OF_BLOCK, Bitstream, corrupt, signed, text, wide
+from gfxc.ir.limits import MAX_NESTING
 from gfxc.ir.typecheck import allowed_flags
 from gfxc.ir.types import INT, Type
 from gfxc.ir.values import NO_VALUES, InlineAsm, Value, const_int
@@ -113,8 +114,8 @@ class ValueTable:
         if isinstance(entry, Value):
             return entry
         self.depth += 1
-        if self.depth > build.MAX_NESTING:
-            raise Error(f"constants nest at most {build.MAX_NESTING} deep")
+        if self.depth > MAX_NESTING:
+            raise Error(f"constants nest at most {MAX_NESTING} deep")
         value = self._constant(entry.type, entry.code, entry.operands)
         self.depth -= 1
         if not types.same_type(value.type, entry.type):

@@ -1,4 +1,4 @@
-"""What the text and bitcode readers share: limits, checked types, result types and forward references.
+"""What the text and bitcode readers share: checked types, result types and forward references.
 
 The errors raised here have no place; the reader adds it.
 """
@@ -10,16 +10,10 @@ from typing import Final
 from gfxc.errors import Error
 from gfxc.ir import opcodes as ir
 from gfxc.ir import types
+from gfxc.ir.limits import MAX_ALIGN, MAX_INT_BITS, MAX_NESTING, MAX_TYPE_NODES, MAX_TYPE_SIZE, MAX_VECTOR_COUNT
 from gfxc.ir.spelling import SCOPES
 from gfxc.ir.types import ARRAY, I1, I32, INT, POINTER, STRUCT, VECTOR, Type, type_text, with_element
 from gfxc.ir.values import NO_VALUES, Block, Global, Value
-
-MAX_NESTING: Final = 100
-MAX_INT_BITS: Final = 8192
-MAX_VECTOR_COUNT: Final = 4096
-MAX_TYPE_NODES: Final = 1 << 18
-MAX_TYPE_SIZE: Final = 1 << 48
-MAX_ALIGN: Final = 1 << 32
 
 FORWARD: Final = -1  # the opcode of a value used before its definition; args: the definition, once it is known
 

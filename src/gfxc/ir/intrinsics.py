@@ -8,6 +8,7 @@ from typing import Final, final
 import gfxc.ir
 from gfxc.errors import Error
 from gfxc.ir import types
+from gfxc.ir.intrinsic_rules import signature_fault
 from gfxc.ir.types import INT, POINTER, STRUCT, VECTOR, Type, type_text
 from gfxc.ir.values import Function
 
@@ -123,6 +124,9 @@ def declare(name: str, signature: Type) -> Function:
         if wanted:
             what = "the result" if index < len(results) else f"argument {index - len(results) + 1}"
             raise Error(f"{what} of {title} must be {wanted}, not {type_text(actual[index])}")
+    fault = signature_fault(intrinsic.name, signature) if overloads else ""
+    if fault:
+        raise Error(f"{title} {fault}, but is called as {type_text(signature)}")
     function = Function(".".join(["llvm", intrinsic.name] + [suffix(type) for type in overloads]), signature)
     function.intrinsic = intrinsic.name
     if intrinsic.is_variadic:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final, final
 
 from gfxc.errors import Error
-from gfxc.ir.build import MAX_NESTING
+from gfxc.ir.limits import MAX_NESTING
 from gfxc.ir.values import Module
 
 if TYPE_CHECKING:

@@ -8,11 +8,10 @@ from gfxc.errors import Error
 from gfxc.ir import opcodes as ir
 from gfxc.ir import types
 from gfxc.ir.build import member_type
+from gfxc.ir.limits import MAX_VALUE_BYTES, MAX_VALUE_MEMBERS
 from gfxc.ir.spelling import FLAGS, ORDERING_NAMES, RMW_NAMES, opcode_name
 from gfxc.ir.types import ARRAY, I1, INT, POINTER, STRUCT, VECTOR, Type, same_type, type_text
 from gfxc.ir.values import Value
-
-MAX_VALUE_BYTES: Final = 1 << 16
 
 _WRAPS: Final = ir.NUW | ir.NSW
 
@@ -23,8 +22,8 @@ def check_value_type(type: Type) -> None:
         return
     if not type.sized:
         raise Error(f"a value cannot have type {type_text(type)}")
-    if type.size > MAX_VALUE_BYTES or type.parts > MAX_VALUE_BYTES:
-        raise Error(f"a value has at most {MAX_VALUE_BYTES} bytes and members")
+    if type.size > MAX_VALUE_BYTES or type.parts - 1 > MAX_VALUE_MEMBERS:
+        raise Error(f"a value has at most {MAX_VALUE_BYTES} bytes and {MAX_VALUE_MEMBERS} members")
 
 
 def allowed_flags(op: int) -> int:

@@ -78,6 +78,16 @@ class Attributes:
     def get(self, key: str) -> str:
         return self.values.get(key, "")
 
+    def integers(self, key: str) -> list[int]:
+        """Unsigned dwords with commas between them. Empty if the attribute is absent or malformed."""
+        if key not in self.values:
+            return []
+        try:
+            numbers = [int(part, 16 if "x" in part else 10) for part in self.values[key].lower().split(",")]
+        except ValueError:
+            return []
+        return numbers if 0 <= min(numbers) and max(numbers) >> 32 == 0 else []
+
 
 NO_ATTRIBUTES: Final = Attributes()
 

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import final
 
 from gfxc.errors import Error
 from gfxc.ir import intrinsics
 from gfxc.ir import opcodes as ir
-from gfxc.ir.annotations import check_attributes, check_constraints, check_range_metadata
-from gfxc.ir.build import MAX_NESTING
+from gfxc.ir.annotations import check_attributes, check_constraints, check_function_attributes, check_metadata
 from gfxc.ir.cfg import Dominators, compute_dominators
+from gfxc.ir.intrinsic_rules import constant_fault
+from gfxc.ir.limits import MAX_EXPRESSION_SIZE, MAX_NESTING
 from gfxc.ir.spelling import opcode_name
 from gfxc.ir.typecheck import check_value_type, type_fault
 from gfxc.ir.types import FUNCTION, POINTER, VOID, same_type, type_text
 from gfxc.ir.values import Block, Call, Function, GlobalVariable, InlineAsm, Module, Value
-
-_MAX_EXPRESSION_SIZE: Final = 1 << 20
 
 
 def verify_module(module: Module) -> None:
@@ -86,7 +85,7 @@ class _Verifier:
 
     def _constant(self, value: Value, depth: int) -> None:
         self.constant_size += 1 if value.args else 0
-        if depth > MAX_NESTING or self.constant_size > _MAX_EXPRESSION_SIZE:
+        if depth > MAX_NESTING or self.constant_size > MAX_EXPRESSION_SIZE:
             raise Error("the constant is too large")
         if ir.INLINE_ASM <= value.op <= ir.ARGUMENT or value.block is not None:
             raise Error("expected a constant")
@@ -108,6 +107,7 @@ class _Verifier:
         check_attributes(function.result_attributes, function.result_type)
         if not function.body:
             return
+        check_function_attributes(function.attributes)
         for type in function.value_type.fields:
             check_value_type(type)
         entry = function.body[0]
@@ -124,7 +124,7 @@ class _Verifier:
                 if fault:
                     raise Error(fault)
                 if value.metadata is not None:
-                    check_range_metadata(value)
+                    check_metadata(value)
                 if value.op == ir.PHI:
                     if not in_phis:
                         raise Error("phis must come first in their block")
@@ -190,8 +190,11 @@ class _Verifier:
         intrinsic = intrinsics.find(call.intrinsic) if call.intrinsic else None
         if intrinsic is not None:
             for index in intrinsic.immediates:
-                if args[index].op > ir.CONST_AGGREGATE:
+                if args[index].op != ir.CONST_INT and args[index].op != ir.CONST_FLOAT:
                     raise Error(f"argument {index + 1} of 'llvm.{call.intrinsic}' must be a constant")
+            fault = constant_fault(call) if intrinsic.immediates else ""
+            if fault:
+                raise Error(f"'llvm.{call.intrinsic}' {fault}")
         elif call.convention == "amdgpu_kernel" or call.convention == "spir_kernel":
             raise Error("a kernel cannot be called")
         elif isinstance(callee, InlineAsm):

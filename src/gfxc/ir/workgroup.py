@@ -27,21 +27,10 @@ def required_size(function: Function) -> list[int]:
 
 def flat_size_range(function: Function) -> tuple[int, int]:
     """As in LLVM, a range that makes no sense counts as none."""
-    stated = attribute_integers(function, "amdgpu-flat-work-group-size")
+    stated = function.attributes.integers("amdgpu-flat-work-group-size")
     if len(stated) == 2 and 1 <= stated[0] <= stated[1] <= MAX_WORKGROUP_SIZE:
         return stated[0], stated[1]
     return 1, MAX_WORKGROUP_SIZE
-
-
-def attribute_integers(function: Function, key: str) -> list[int]:
-    """Empty if the attribute is absent or malformed."""
-    numbers: list[int] = []
-    for part in function.attributes.get(key).split(","):
-        digits = part.strip()
-        if not digits.isdecimal() or len(digits) > 10:
-            return []
-        numbers.append(int(digits))
-    return numbers
 
 
 def metadata_integers(node: Metadata | None) -> list[int]:

@@ -222,7 +222,7 @@ def buffer_operands(
 
 
 def _high_bits(cx: Context) -> int:
-    return int(cx.function.attributes.get("amdgpu-32bit-address-high-bits") or "0", 0)
+    return sum(cx.function.attributes.integers("amdgpu-32bit-address-high-bits"))
 
 
 def _part_that_fits(cx: Context, unit: int, offset: int) -> int:

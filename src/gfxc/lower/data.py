@@ -69,9 +69,7 @@ def lower_variables(module: Module, program: Program, lds_addresses: dict[Value,
             takes_room = variable.is_constant or variable.section != "" or not _is_blank(initializer)
             stored += variable.align + (size if takes_room else 0)
             if stored > _MOST_STORED or size > _LARGEST_VARIABLE:
-                limits = (
-                    f"each can take {_LARGEST_VARIABLE >> 30} GiB, and their contents {_MOST_STORED >> 20} MiB in all"
-                )
+                limits = f"{_LARGEST_VARIABLE >> 30} GiB each, and their contents {_MOST_STORED >> 20} MiB in all"
                 raise module.error(variable.position, f"variables can take at most {limits}")
             program.data.append(_data(module, variable, initializer, lds_addresses or {}))
     formats = module.named_metadata.get("llvm.printf.fmts")

@@ -152,9 +152,7 @@ def _new_routine(survey: Survey, target: Target) -> Routine:
 def _budget(cx: Context) -> Budget:
     target = cx.target
     workgroup_size = cx.inputs.limits[3]
-    stated = [
-        int(word) for word in cx.function.attributes.get("amdgpu-waves-per-eu").split(",") if word.strip().isdecimal()
-    ]
+    stated = cx.function.attributes.integers("amdgpu-waves-per-eu")
     least = min(max([occupancy.min_waves(target, workgroup_size)] + stated[:1]), target.max_waves)
     most = occupancy.waves_for_lds(target, cx.lds_size if cx.function.is_kernel else 0, workgroup_size)
     if len(stated) == 2 and stated[1]:

@@ -8,7 +8,7 @@ from gfxc.binary.program import QUEUE_PTR, Kernel
 from gfxc.ir import types
 from gfxc.ir.types import Type, align_up
 from gfxc.ir.values import Argument, Function, Module
-from gfxc.ir.workgroup import MAX_WORKGROUP_SIZE, attribute_integers, flat_size_range, metadata_integers, required_size
+from gfxc.ir.workgroup import MAX_WORKGROUP_SIZE, flat_size_range, metadata_integers, required_size
 from gfxc.target.processors import Target
 
 _MAX_SEGMENT_SIZE: Final = 1 << 30
@@ -191,7 +191,7 @@ def _describe_launch(entries: dict[str, object], function: Function) -> None:
     # From LLVM 23 on the attribute has no value.
     if attributes.has("uniform-work-group-size") and attributes.get("uniform-work-group-size") != "false":
         entries[".uniform_work_group_size"] = 1
-    most = attribute_integers(function, "amdgpu-max-num-workgroups")
+    most = attributes.integers("amdgpu-max-num-workgroups")
     if len(most) == 3:
         for axis in range(3):
             if 0 < most[axis] < _NO_LIMIT:

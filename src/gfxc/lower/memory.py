@@ -134,8 +134,8 @@ class Place:
             address.args.extend(operand)
             address.widths.append(len(operand))
         if self.space == types.REGION:
-            stated = self.cx.function.attributes.get("amdgpu-gds-size")
-            set_m0(self.cx.b, self.cx.b.constant(self.cx.gds_size + (int(stated) if stated.isdecimal() else 0)))
+            stated = self.cx.function.attributes.integers("amdgpu-gds-size")
+            set_m0(self.cx.b, self.cx.b.constant(self.cx.gds_size + sum(stated)))
             self.flags |= ORDERED
             self.bits |= GDS
         node = self.cx.b.place(MACHINE, op, address.args, address.offset, self.flags)
