@@ -230,6 +230,10 @@ class Module:
         origin = self.origins().get(position)
         return self._error_in_input(position, message if origin is None else f"{message} (from {origin})")
 
+    def placed(self, error: Error, position: int) -> Error:
+        """For an error from code that does not know the module."""
+        return error if error.file else self.error(position, error.message)
+
     def origins(self) -> dict[int, str]:
         """By position, the "file:line:column" that debug information gives.
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from gfxc.errors import Error
+from gfxc.ir.limits import MAX_FUNCTION_NODES
 from gfxc.machine.ssa import (
     COPY,
     KEEP,
@@ -30,6 +32,7 @@ class Builder:
         self.block = NOWHERE
         self.nodes = NOWHERE.nodes  # where new ones go
         self.position = 0  # of the instruction being lowered
+        self.made = 0
         self.numbered: dict[int, Node] = {}
         self.undefined = routine.undefined
         self.zero = routine.constant(0)
@@ -55,9 +58,7 @@ class Builder:
 
     def place(self, kind: int, op: Op, args: list[Temp], imm: int = 0, flags: int = 0) -> Node:
         """A node that stays where it is put. The caller defines its results."""
-        node = Node(kind, op, args, imm, self.block)
-        node.flags = flags
-        node.position = self.position
+        node = self._new_node(kind, op, args, imm, flags, self.block)
         self.nodes.append(node)
         return node
 
@@ -80,11 +81,18 @@ class Builder:
         while block.preheader is not None and latest <= block.preheader.index:
             block = block.preheader
             nodes = block.nodes
-        node = self.numbered[key] = Node(kind, op, args, imm, block)
+        node = self.numbered[key] = self._new_node(kind, op, args, imm, flags, block)
         node.bits = bits
+        nodes.append(node)
+        return node
+
+    def _new_node(self, kind: int, op: Op, args: list[Temp], imm: int, flags: int, block: Block) -> Node:
+        self.made += 1
+        if self.made > MAX_FUNCTION_NODES:
+            raise Error(f"the function needs more than {MAX_FUNCTION_NODES} machine instructions")
+        node = Node(kind, op, args, imm, block)
         node.flags = flags
         node.position = self.position
-        nodes.append(node)
         return node
 
     def generic(self, kind: int, args: list[Temp], file: int, count: int, imm: int = 0) -> list[Temp]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from gfxc.ir import opcodes as ir
 from gfxc.ir import values
+from gfxc.ir.limits import MAX_BRANCH_DEPTH
 from gfxc.ir.types import I1
 from gfxc.lower import layout
 from gfxc.lower.context import Context
@@ -289,6 +290,8 @@ class ControlFlow:
                 masks[place] = either(b, masks[place], active_only(b, both(b, lanes, value)))
         waiting = waiting.copy()
         waiting[target.index] = masks
+        if len(waiting) > MAX_BRANCH_DEPTH:
+            raise self.cx.refusal(f"branches that differ between lanes nest at most {MAX_BRANCH_DEPTH} deep")
         return waiting
 
     def _close_loop(self, header: values.Block, waiting: Waiting) -> None:

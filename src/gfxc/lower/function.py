@@ -7,6 +7,7 @@ from typing import Final
 from gfxc.binary import program as flags
 from gfxc.binary.descriptor import input_sgpr
 from gfxc.binary.program import CompiledFunction, Kernel, Usage
+from gfxc.errors import Error
 from gfxc.ir import types
 from gfxc.ir.values import Module, Value
 from gfxc.lower.calls import Callee, Linkage, tail_call
@@ -60,7 +61,10 @@ def compile_function(
     cx.gds_size = lds.gds_size
     cx.inputs.reads_y_or_z = survey.has_calls or not survey.intrinsics.isdisjoint(_Y_AND_Z)
     linkage = Linkage(cx, callees)
-    lower_body(cx, linkage)
+    try:
+        lower_body(cx, linkage)
+    except Error as error:
+        raise module.placed(error, cx.instruction.position or function.position) from None
     cx.instruction = function
 
     remove_dead_code(routine)

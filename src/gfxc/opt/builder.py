@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from gfxc.errors import Error
 from gfxc.ir import opcodes as ir
+from gfxc.ir.limits import MAX_EXPANSION
 from gfxc.ir.types import I1, I8, I32, INT, POINTER, STRUCT, VOID_TYPE, Type, int_type, with_element
 from gfxc.ir.values import Block, Function, Value, const_int
 from gfxc.opt.edit import branch, jump, new_phi, rename_incoming, sweep
@@ -15,12 +17,19 @@ class Builder:
         self.block = Block("")
         self.position = 0
         self.blocks: list[Block] = []  # all that were entered
+        self.added = 0
+
+    def count_added(self, count: int) -> None:
+        self.added += count
+        if self.added > MAX_EXPANSION:
+            raise Error(f"the function's operations expand to more than {MAX_EXPANSION} instructions")
 
     def enter(self, block: Block) -> None:
         self.block = block
         self.blocks.append(block)
 
     def add(self, value: Value) -> Value:
+        self.count_added(1)
         value.position = self.position
         self.block.instructions.append(value)
         return value

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from gfxc.ir import opcodes as ir
+from gfxc.ir.limits import MAX_EXPANSION
 from gfxc.ir.types import PRIVATE
 from gfxc.ir.values import Call, Function, Global, Module, Value
 from gfxc.opt.addresses import is_step
@@ -16,7 +17,8 @@ from gfxc.opt.survey import Survey
 _SMALL: Final = 300
 _SMALL_WITH_STACK_ARGUMENT: Final = 1500  # inlining may turn the caller's memory into registers
 _MOST_GROWTH: Final = 30_000  # of one caller, from callees that also stay as they are
-_MOST_FORCED_GROWTH: Final = 2_000_000
+_MOST_FORCED_GROWTH: Final = MAX_EXPANSION // 2
+_GROWTH_FACTOR: Final = 32  # of the whole module, beyond one caller's most: nested calls could double it at each level
 _DISCARDABLE: Final = ("internal", "private", "linkonce", "linkonce_odr", "available_externally")
 
 
@@ -46,6 +48,7 @@ class CallGraph:
         self.growth = 0  # of the caller at hand
         self.eager = True  # else only alwaysinline counts
         defined = [function for function in module.functions if function.body]
+        self.room = _MOST_FORCED_GROWTH + _GROWTH_FACTOR * sum([function.value_count for function in defined])
         self.roots = [function for function in defined if not _is_discardable(function)]
         if len(self.roots) != len(defined) or len(defined) > 1:
             self.roots.extend(_named_by_data(module))
@@ -93,8 +96,9 @@ class CallGraph:
             limit = _MOST_GROWTH
         else:
             return None
-        if self.growth + size > limit:
+        if self.growth + size > limit or size > self.room:
             return None
+        self.room -= size
         self.growth += size
         return callee
 

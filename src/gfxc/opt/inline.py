@@ -56,6 +56,7 @@ class _Inliner(Expander):
         callee = self.choose(value)
         if callee is None:
             return
+        self.count_added(callee.value_count)
         values: dict[Value, Value] = {}
         for index, argument in enumerate(callee.arguments):
             passed = value.args[index]

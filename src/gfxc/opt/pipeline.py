@@ -20,6 +20,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from gfxc.errors import Error
 from gfxc.ir.upgrade import IntrinsicCalls
 from gfxc.ir.values import Function, Module
 from gfxc.opt import survey as finds
@@ -58,26 +59,38 @@ def prepare_module(module: Module, target: Target, opt_level: int, fast_math: bo
     graph = CallGraph(module)
     graph.eager = opt_level > 0
     for function in graph.needed_functions():
-        _optimise(function, graph, opt_level)
+        try:
+            _optimise(function, graph, opt_level)
+        except Error as error:
+            raise module.placed(error, function.position) from None
         graph.note_prepared(function)
     graph.drop_unneeded()
     intrinsics = IntrinsicCalls(module)
     intrinsics.declared = {function.name: function for function in module.functions if function.intrinsic}
     # These wait until nothing more is inlined, since a caller may know more about the pointers and lengths.
     for function in module.functions.copy():
-        if function.body:
-            if graph.surveys[function].has(finds.HAS_COMPOSITE):
-                expand_composites(function, intrinsics)
-            if graph.surveys[function].has(finds.HAS_ROUTINE):
-                expand_routines(function, intrinsics, fast_math)
-                shape_cfg(function)
-            _expand_late(function, graph.surveys[function], target, intrinsics)
-            if opt_level > 0:
-                regroup_addresses(function, target.has("global"))
-                sink(function, False)
-                if graph.surveys[function].has(finds.HAS_ALLOCA):
-                    share_allocas(function)
-            function.number()
+        try:
+            if function.body:
+                _finish(function, graph.surveys[function], target, intrinsics, opt_level, fast_math)
+        except Error as error:
+            raise module.placed(error, function.position) from None
+
+
+def _finish(
+    function: Function, survey: Survey, target: Target, intrinsics: IntrinsicCalls, opt_level: int, fast_math: bool
+) -> None:
+    if survey.has(finds.HAS_COMPOSITE):
+        expand_composites(function, intrinsics)
+    if survey.has(finds.HAS_ROUTINE):
+        expand_routines(function, intrinsics, fast_math)
+        shape_cfg(function)
+    _expand_late(function, survey, target, intrinsics)
+    if opt_level > 0:
+        regroup_addresses(function, target.has("global"))
+        sink(function, False)
+        if survey.has(finds.HAS_ALLOCA):
+            share_allocas(function)
+    function.number()
 
 
 def _optimise(function: Function, graph: CallGraph, opt_level: int) -> None:

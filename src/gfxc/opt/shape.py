@@ -13,8 +13,10 @@ After `shape_cfg`:
 
 from __future__ import annotations
 
+from gfxc.errors import Error
 from gfxc.ir import opcodes as ir
 from gfxc.ir.cfg import compute_dominators, compute_predecessors, find_loops, sort_blocks
+from gfxc.ir.limits import MAX_LOOP_DEPTH
 from gfxc.ir.types import I1, VOID, VOID_TYPE
 from gfxc.ir.values import NO_VALUES, Block, Function, Loop, Value, const_int, poison
 from gfxc.opt.branches import prune_dead_ends, tidy_branches
@@ -46,6 +48,8 @@ def shape_loops(function: Function) -> list[Loop]:
         return shape_loops(function)
     count = len(function.body)
     for loop in loops:
+        if loop.depth > MAX_LOOP_DEPTH:
+            raise Error(f"loops nest at most {MAX_LOOP_DEPTH} deep")
         _add_preheader_and_latch(function, loop)
     if len(function.body) != count:
         sort_blocks(function)
