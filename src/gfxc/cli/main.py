@@ -12,6 +12,7 @@ COMMANDS = {
     "verify": "compare machine code with an interpreter of its IR",
     "check": "find missing waits and hazards in any compiler's code",
     "cost": "price each IR instruction",
+    "report": "explain registers, occupancy, spills, waits and loops",
     "disasm": "disassemble a code object",
     "targets": "list the processors",
 }

@@ -1,0 +1,67 @@
+// Hovering lights everything that comes from the same IR instruction or line of source, and scrolls the panes to it.
+const LINKED = "[data-ir], [data-line], [data-at], [data-live]";
+const sections = [...document.querySelectorAll("section")];
+const indexes = new Map();
+let marked = [];
+let hovered = null;
+
+function lookUp(section, key, value) {
+  if (!indexes.has(section)) {
+    const index = new Map();
+    for (const element of section.querySelectorAll(LINKED)) {
+      for (const each of ["ir", "line", "at"].filter((name) => name in element.dataset)) {
+        const name = `${each} ${element.dataset[each]}`;
+        (index.get(name) ?? index.set(name, []).get(name)).push(element);
+      }
+    }
+    indexes.set(section, index);
+  }
+  return indexes.get(section).get(`${key} ${value}`) ?? [];
+}
+
+function mark(elements, name) {
+  for (const element of elements) element.classList.add(name);
+  marked = marked.concat(elements);
+}
+
+// The first of `elements` in each pane but the one under the pointer.
+function reveal(elements, origin) {
+  const done = new Set([origin.closest(".code"), null]);
+  for (const element of elements) {
+    const pane = element.closest(".code");
+    if (done.has(pane)) continue;
+    done.add(pane);
+    const top = element.getBoundingClientRect().top - pane.getBoundingClientRect().top;
+    if (top < 0 || top > pane.clientHeight - 24) pane.scrollTop += top - pane.clientHeight / 3;
+  }
+}
+
+function light(origin) {
+  for (const element of marked) element.classList.remove("lit", "awaited");
+  marked = [];
+  const section = origin.closest("section");
+  const { ir, line, at, awaits, live } = origin.dataset;
+  // The two listings of a comparison count offsets apart.
+  const atOffset = (offset) =>
+    lookUp(section, "at", offset).filter((each) => !each.closest(".other") === !origin.closest(".other"));
+  const sameIr = lookUp(section, "ir", ir);
+  const instruction = sameIr.find((each) => each.closest(".pane.ir"));
+  const sameLine = lookUp(section, "line", line ?? instruction?.dataset.line);
+  const related = [origin, ...atOffset(at), ...sameIr, ...sameLine.filter((each) => !ir || each.closest(".source"))];
+  mark(related, "lit");
+  mark((awaits ?? "").split(" ").flatMap(atOffset), "awaited");
+  reveal(related, origin);
+  if (live) origin.closest("figure").querySelector("output").value = `· here ${live}`;
+}
+
+document.addEventListener("mouseover", (event) => {
+  const origin = event.target.closest(LINKED);
+  if (origin && origin !== hovered) light((hovered = origin));
+});
+document.addEventListener("click", (event) => {
+  const origin = event.target.closest("tr[data-ir], tr[data-at], rect");
+  origin?.closest("section").querySelector(".panes").scrollIntoView({ block: "nearest" });
+});
+document.querySelector("select")?.addEventListener("change", (event) => {
+  sections.forEach((section, index) => (section.hidden = index !== event.target.selectedIndex));
+});
