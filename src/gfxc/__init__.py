@@ -10,6 +10,7 @@ _HOMES = {
     "compile": "api",
     "compile_many": "batch",
     "cost": "cost.api",
+    "report": "report.api",
     "run": "emulate.api",
     "verify": "verify.api",
 }

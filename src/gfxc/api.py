@@ -74,6 +74,11 @@ class Code:
     def __repr__(self) -> str:
         return f"<gfxc.Code for {self.target.id}, kernels: {', '.join(self.kernels) or 'none'}>"
 
+    def _repr_html_(self) -> str:
+        from gfxc.report.page import kernel_table
+
+        return kernel_table(self.target.id, self.kernels)
+
 
 def compile(
     source: str | bytes,

@@ -77,10 +77,13 @@ def _compiled(
     compile_ = gfxc.compile  # loaded before any timing starts
     trace = Trace(PASSES if arguments.print_after_all else arguments.print_after, sys.stderr)
     options = common.compile_keywords(arguments)
-    content = form_of(
-        compile_(source, file=file, link=others, check=arguments.check, observer=trace, **options), filetype
-    )
+    code = compile_(source, file=file, link=others, check=arguments.check, observer=trace, **options)
+    content = form_of(code, filetype)
     trace.after("write", None)
+    if any(kernel.spills for kernel in code.kernels.values()):
+        from gfxc.report.spill_causes import spill_warnings
+
+        sys.stderr.write(spill_warnings(code.program, file))
     if arguments.time_passes:
         print(trace.times(), file=sys.stderr)
     return content

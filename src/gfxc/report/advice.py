@@ -44,9 +44,7 @@ class Outcome(NamedTuple):
 
     def improves_on(self, other: Outcome) -> bool:
         """Fewer spills are worth waves, but waves are not worth spills."""
-        return (self.spills, self.loops, -self.waves) < (other.spills, other.loops, -other.waves) or (
-            self.loops < other.loops
-        )
+        return self.loops < other.loops or (self.spills, -self.waves) < (other.spills, -other.waves)
 
 
 def add_advice(build: Build, code: Code, module: Module, compile_: Callable[[Observer], Code]) -> None:
@@ -63,7 +61,7 @@ def add_advice(build: Build, code: Code, module: Module, compile_: Callable[[Obs
             after = trials[change].get(name, before)
             if after.improves_on(best.get(change.attribute, before)):
                 best[change.attribute] = after
-                build.functions[name].advice.append(Advice(change.text, _effect(before, after)))
+                build.functions[name].advice.insert(0, Advice(change.text, _effect(before, after)))
 
 
 def _changes(kernel: Function, before: Outcome, build: Build) -> Iterator[Change]:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from gfxc.api import Code, compile
+from gfxc.api import Code, compile, named_modules
 from gfxc.errors import Error
 from gfxc.options import Observer
 from gfxc.report.advice import add_advice
@@ -71,7 +71,7 @@ def report(
     if isinstance(source_dirs, (str, os.PathLike)):
         raise TypeError("source_dirs must be a list of folders")
     launch_file = None if launch is None else os.fspath(launch)
-    options["link"] = links if isinstance(links := options.get("link", ()), (str, bytes)) else list(links)
+    options["link"] = named_modules(options.get("link", ()))
 
     def build_of(content: str | bytes, name: str, advises: bool, **changed: Any) -> Build:
         def compile_(observer: Observer) -> Code:

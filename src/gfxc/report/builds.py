@@ -35,6 +35,7 @@ _METADATA = {
 
 
 def our_build(code: Code, recorder: Recorder, launch: str | None) -> Build:
+    assert code.program is not None
     device = Device(code.obj, code.file)
     pairs = [_our_function(each, code.program.target_of(each)) for each in code.program.functions]
     functions = _analysed(pairs, device, recorder.places.at, launch)

@@ -12,15 +12,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def spill_warnings(program: Program, file: str) -> list[str]:
+def spill_warnings(program: Program, file: str) -> str:
+    """A line for each kernel that spills."""
     warnings = []
     for function in program.functions:
         cause = spill_cause(function, program.target_of(function))
         if cause and function.kernel is not None:
             counts = (function.usage.vgpr_spills, "VGPR"), (function.usage.sgpr_spills, "SGPR")
             spilled = " and ".join(counted(count, noun) for count, noun in counts if count)
-            warnings.append(f"{file}: warning: {function.name!r} spills {spilled}: {cause} (see gfxc report)")
-    return warnings
+            warnings.append(f"{file}: warning: {function.name!r} spills {spilled}: {cause} (see gfxc report)\n")
+    return "".join(warnings)
 
 
 def spill_cause(function: CompiledFunction, target: Target) -> str:
