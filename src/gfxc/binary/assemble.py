@@ -16,6 +16,7 @@ from gfxc.binary.elf import add_note
 from gfxc.binary.metadata import isa_name
 from gfxc.binary.sections import Layout
 from gfxc.errors import Error
+from gfxc.ir.scanner import clean_text
 from gfxc.machine.inst import Inst
 from gfxc.target.processors import Target
 from gfxc.target.registers import AGPR0, VCC, VGPR0
@@ -37,6 +38,12 @@ _NEXT_FREE_SGPR: Final = ".amdgcn.next_free_sgpr"
 _ISA_NAME: Final = re.compile(r'^[ \t]*\.(?:amdgcn_target|amd_amdgpu_isa)[ \t]+"([^"\n]*)-(gfx[^"\n]*)"', re.MULTILINE)
 _VERSION: Final = re.compile(r"^[ \t]*\.amdhsa_code_object_version[ \t]+(\d{1,3})\b", re.MULTILINE | re.ASCII)
 _WAVE64: Final = re.compile(r"^[ \t]*\.amdhsa_wavefront_size32[ \t]+0\b", re.MULTILINE)
+_STRING: Final = re.compile(r'("(?:[^"\\\r\n]|\\[^\r\n])*+"?)')
+
+
+def _cleaned(text: str) -> str:
+    """Strings are data, so they stay as they are."""
+    return "".join([part if index % 2 else clean_text(part) for index, part in enumerate(_STRING.split(text))])
 
 
 def source_target(
@@ -47,6 +54,7 @@ def source_target(
     code_object_version: int | None = None,
 ) -> Target:
     """The target that the options ask for. What they leave out comes from the text's directives."""
+    text = _cleaned(text)
     facts = ModuleFacts()
     if version := _VERSION.search(text):
         facts.code_object_version = int(version[1])
@@ -61,6 +69,7 @@ def source_target(
 
 def assemble(text: str, file: str, target: Target) -> Layout:
     """On gfx10.1, a branch that would have the one faulty displacement gets a no-op after it, which moves others."""
+    text = _cleaned(text)
     padded: set[int] = set()
     for _ in range(_MOST_PASSES):
         assembler = _Assembler(text, file, target, padded)

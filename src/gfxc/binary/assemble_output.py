@@ -12,9 +12,9 @@ from gfxc.binary.assemble_kernel import KernelBlock
 from gfxc.binary.encode import BAD_DISPLACEMENT
 from gfxc.binary.sections import ElfSymbol, Layout, Section
 from gfxc.errors import Error
+from gfxc.ir.limits import MAX_STORED_BYTES
 from gfxc.machine.inst import REL64
 
-_LARGEST_FILE: Final = 1 << 31
 _LARGEST_SECTION: Final = 1 << 48
 BRANCH: Final = -1  # in place of a size: the displacement in the low half of a word
 
@@ -46,8 +46,8 @@ class Output:
         section = self.section
         size = len(content) * times
         is_stored = section.type != s.NOBITS
-        self.stored += size * is_stored
-        if self.stored > _LARGEST_FILE or section.size + size > _LARGEST_SECTION:
+        self._count_stored(size * is_stored)
+        if section.size + size > _LARGEST_SECTION:
             raise self.tokens.error(f"the section {section.name} is too large", self.tokens.offsets[0])
         if is_stored:
             self.contents[section.name] += content * times
@@ -56,9 +56,16 @@ class Output:
         section.size += size
         self.symbols.here = section.name, section.size
 
+    def _count_stored(self, size: int) -> None:
+        self.stored += size
+        if self.stored > MAX_STORED_BYTES:
+            message = f"the sections can hold at most {MAX_STORED_BYTES >> 20} MiB in all"
+            raise self.tokens.error(message, self.tokens.offsets[0])
+
     def align(self, align: int, fill: bytes | None, most: int = 0) -> None:
         """Without a fill, code is padded with no-ops and data with zeros. A gap of over `most` bytes is left out."""
         section = self.section
+        self._count_stored(max(align - section.align, 0))  # the file may need this much before the section
         section.align = max(section.align, align)
         gap = -section.size % align
         if not most or gap <= most:

@@ -11,7 +11,8 @@ _CONSTRAINED: Final = "experimental.constrained."
 _ELEMENTWISE: Final = """lround llround lrint llrint fptosi.sat fptoui.sat fptrunc.round scmp ucmp frexp ldexp ptrmask
     fptosi fptoui sitofp uitofp fpext fptrunc masked.gather masked.scatter""".split()
 _ON_SCALARS: Final = """memcpy memcpy.inline memmove memset memset.inline load.relative objectsize amdgcn.class
-    experimental.cttz.elts experimental.get.vector.length amdgcn.frexp.exp""".split()
+    experimental.cttz.elts experimental.get.vector.length amdgcn.frexp.exp amdgcn.div.scale
+    get.dynamic.area.offset""".split()
 _ON_ONE_ELEMENT_TYPE: Final = """vector.extract vector.insert vector.partial.reduce.add vector.partial.reduce.fadd
     experimental.vector.match matrix.multiply""".split()
 
@@ -29,10 +30,8 @@ def signature_fault(name: str, signature: Type) -> str:
     if name == "powi" and types[2].kind == VECTOR and types[2].count != result.count:
         return "needs a scalar exponent"
     if name in _ON_ONE_ELEMENT_TYPE:
-        vectors = [type for type in types[1 if "match" in name else 0 :] if type.kind == VECTOR]
-        if len(vectors) < 2 or vectors[0].element is not vectors[1].element:
-            return "needs vectors of one element type"
-        if any([type.element is not result.scalar for type in vectors]) and "match" not in name:
+        vectors = types[1:3] if "match" in name else types[: 2 if name == "vector.extract" else 3]
+        if len({type.scalar for type in vectors}) > 1 or any([type.kind != VECTOR for type in vectors]):
             return "needs vectors of one element type"
     return _element_fault(name, result, types)
 

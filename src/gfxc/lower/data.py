@@ -7,12 +7,12 @@ from typing import Final
 from gfxc.binary.program import Alias, Data, Definition, Program
 from gfxc.ir import opcodes as ir
 from gfxc.ir import types
+from gfxc.ir.limits import MAX_STORED_BYTES
 from gfxc.ir.values import Global, GlobalVariable, Module, Value
 from gfxc.machine.inst import ABS64, Symbol
 from gfxc.opt.addresses import Address
 from gfxc.opt.fold import fold_binary, signed
 
-_MOST_STORED: Final = 1 << 28  # bytes in the file, for all variables together
 _LARGEST_VARIABLE: Final = 1 << 40
 _WORKGROUP_SPACES: Final = (types.LOCAL, types.REGION)
 _SEGMENT_SPACES: Final = (types.LOCAL, types.REGION, types.PRIVATE)  # where null, cast from flat, is all ones
@@ -68,8 +68,8 @@ def lower_variables(module: Module, program: Program, lds_addresses: dict[Value,
             size = variable.value_type.size
             takes_room = variable.is_constant or variable.section != "" or not _is_blank(initializer)
             stored += variable.align + (size if takes_room else 0)
-            if stored > _MOST_STORED or size > _LARGEST_VARIABLE:
-                limits = f"{_LARGEST_VARIABLE >> 30} GiB each, and their contents {_MOST_STORED >> 20} MiB in all"
+            if stored > MAX_STORED_BYTES or size > _LARGEST_VARIABLE:
+                limits = f"{_LARGEST_VARIABLE >> 30} GiB each, and their contents {MAX_STORED_BYTES >> 20} MiB in all"
                 raise module.error(variable.position, f"variables can take at most {limits}")
             program.data.append(_data(module, variable, initializer, lds_addresses or {}))
     formats = module.named_metadata.get("llvm.printf.fmts")
