@@ -46,6 +46,15 @@ class Assignment:
         self.vgpr_spills = 0
 
 
+def _widest_result(routine: Routine) -> int:
+    widest = 1
+    for block in routine.blocks:
+        for node in block.nodes:
+            if len(node.defs) > widest and node.op.dsts and node.defs[0].file == VGPR:
+                widest = len(node.defs)
+    return widest
+
+
 class Allocator:
     """Call `spill` and `colour` in turn until `colour` succeeds."""
 
@@ -88,11 +97,13 @@ class Allocator:
             peak = scheduler.reduce_pressure(self.limits[VGPR] - _FRAGMENTS)
         if peak > self.limits[VGPR]:
             self.is_tight[VGPR] = True
+            # Wide tuples leave gaps that nothing fits.
+            self.slack[VGPR] = min(2 * _widest_result(self.routine) + _FRAGMENTS, self.limits[VGPR] // 8)
         waves = max(min(occupancy.waves_for_vgprs(target, peak), budget.most_waves), budget.least_waves)
         goal = min(occupancy.max_vgprs(target, waves), self.limits[VGPR])
         if not self.routine.is_kernel:
             goal = min(goal, max(peak, _VOLATILE_VGPRS))
-        if opt_level:
+        if opt_level and (not self.is_tight[VGPR] or self.agprs or self.routine.moves_stack):  # else after spilling
             sgprs = occupancy.max_sgprs(target, waves) if self.routine.is_kernel else STACK_POINTER
             scheduler.hide_latency(
                 goal - _FRAGMENTS - goal // 16, sgprs - 4 * _FRAGMENTS, self.limits[VGPR] - 2 * _FRAGMENTS
@@ -129,9 +140,9 @@ class Allocator:
             ahead = self.limits[VGPR] // _SHARE_FOR_RELOADS if looks_ahead else 0
             spill(routine, VGPR, self.limits[VGPR], reserved + max(self.slack[VGPR], ahead))
             self.has_slots = count_in_file(routine.temps, VGPR_SLOT) > 0
-            if self.has_slots and looks_ahead:
+            if looks_ahead:
                 room = self.limits[VGPR] - reserved - self.slack[VGPR] - _FRAGMENTS
-                Scheduler(routine).hide_latency(room, 0, room)
+                Scheduler(routine).hide_latency(room, self.limits[SGPR] // 2, room)
         return True
 
     def _tighten(self, file: int) -> bool:
@@ -177,11 +188,13 @@ class Allocator:
         fits = colouring.run(WIDE_FIRST)
         if fits and colouring.count <= goal:
             return colouring
+        registers = [web.register for web in colouring.roots]
         other = Colouring(webs, file, colouring.count - 1 if fits else limit, reserved)
         if other.run(IN_ORDER):
             return other
-        colouring = Colouring(webs, file, limit, reserved)
-        return colouring if fits and colouring.run(WIDE_FIRST) else None
+        for index, web in enumerate(colouring.roots):
+            web.register = registers[index]
+        return colouring if fits else None
 
     def _colour_sgprs(self, assignment: Assignment) -> bool:
         reserved = self._reserved_sgprs()

@@ -114,23 +114,21 @@ class MemoryOrder:
 class Stretch:
     """The code between two barriers."""
 
-    def __init__(self, nodes: list[Node], units: list[Unit], remaining: list[int], order: list[Node]) -> None:
+    def __init__(self, nodes: list[Node], units: list[Unit], order: list[Node]) -> None:
         self.nodes = nodes
         self.units = units
-        self.remaining = remaining
         self.order = order
 
     def growth(self, unit: Unit, file: int) -> int:
         """By how much the live registers would grow if the unit came next."""
         growth = 0
-        remaining = self.remaining
         for position in range(unit.first, unit.last + 1):
             node = self.nodes[position]
             for temp in node.defs:
-                if temp.file == file and remaining[temp.id]:
+                if temp.file == file and temp.remaining:
                     growth += 1
             for temp in node.args:
-                if temp.file == file and remaining[temp.id] == 1:
+                if temp.file == file and temp.remaining == 1:
                     growth -= 1
         return growth
 
@@ -141,7 +139,7 @@ class Stretch:
             node = self.nodes[position]
             self.order.append(node)
             for temp in node.args:
-                self.remaining[temp.id] -= 1
+                temp.remaining -= 1
         for successor in unit.successors:
             successor.waiting -= 1
             if successor.ready_at < ready_at:

@@ -60,19 +60,17 @@ class PressureMeter:
 
     def __init__(self, routine: Routine, file: int) -> None:
         self.file = file
-        self.live_in_run = [0] * len(routine.temps)
-        self.run = 0
+        self.routine = routine
 
     def profile(self, block: Block, nodes: list[Node]) -> list[int]:
         """The registers in use just after each of `nodes`, an order of the block's; then those at its entry."""
-        self.run += 1
-        run = self.run
+        self.routine.sweeps += 1
+        run = self.routine.sweeps
         file = self.file
-        live = self.live_in_run
         count = 0
         for temp in block.live_out:
             if temp.file == file:
-                live[temp.id] = run
+                temp.seen_in = run
                 count += 1
         profile = [0] * (len(nodes) + 1)
         for index in range(len(nodes) - 1, -1, -1):
@@ -80,19 +78,19 @@ class PressureMeter:
             after = count
             for temp in node.defs:
                 if temp.file == file:
-                    if live[temp.id] == run:
+                    if temp.seen_in == run:
                         count -= 1
                     else:
                         after += 1
             if node.kind == EDGE:
                 # A value that stays live can usually share the register of the phi that it feeds.
                 for position in phi_inputs(node, file):
-                    if node.args[position].file != file or live[node.args[position].id] != run:
+                    if node.args[position].file != file or node.args[position].seen_in != run:
                         after += 1
             profile[index] = after
             for temp in node.args:
-                if temp.file == file and live[temp.id] != run:
-                    live[temp.id] = run
+                if temp.file == file and temp.seen_in != run:
+                    temp.seen_in = run
                     count += 1
         profile[len(nodes)] = count
         return profile

@@ -14,7 +14,6 @@ class Scheduler:
         self.routine = routine
         self.vgprs = PressureMeter(routine, VGPR)
         self.sgprs = PressureMeter(routine, SGPR)
-        self.remaining = [0] * len(routine.temps)  # uses that are not scheduled yet
         self.vector_profiles = [self.vgprs.profile(block, block.nodes) for block in routine.blocks]
         self.latencies = Latencies(routine.target)
 
@@ -46,26 +45,25 @@ class Scheduler:
 
     def _reorder(self, block: Block, room: Room | None, pressure_order: int) -> list[Node]:
         nodes = block.nodes
-        remaining = self.remaining
         for temp in block.live_out:
-            remaining[temp.id] += 1
+            temp.remaining += 1
         for node in nodes:
             for temp in node.args:
-                remaining[temp.id] += 1
+                temp.remaining += 1
         order: list[Node] = []
         start = 0
         for position, node in enumerate(nodes):
             if node.flags & BARRIER:
                 if position > start:
-                    stretch = Stretch(nodes, build_units(nodes, start, position), remaining, order)
+                    stretch = Stretch(nodes, build_units(nodes, start, position), order)
                     if room is None:
                         order_for_pressure(stretch, pressure_order)
                     else:
                         LatencyOrder(stretch, room, self.latencies).run()
                 for temp in node.args:
-                    remaining[temp.id] -= 1
+                    temp.remaining -= 1
                 order.append(node)
                 start = position + 1
         for temp in block.live_out:
-            remaining[temp.id] -= 1
+            temp.remaining -= 1
         return order

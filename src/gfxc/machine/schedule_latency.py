@@ -55,7 +55,7 @@ class Room:
         if growth:
             profile = self.profiles[file]
             for index in range(max(front - 1, 0), position):
-                profile[index] += growth
+                profile[index] = profile[index] + growth  # mypyc would box the sum of +=
 
 
 class LatencyOrder:

@@ -21,7 +21,7 @@ def order_for_pressure(stretch: Stretch, order: int) -> None:
             _demand(stretch, unit, most_growth)
     else:
         for unit in stretch.units:
-            if not unit.done and not _can_wait(stretch, unit):
+            if not unit.done and not _can_wait(unit):
                 _demand(stretch, unit, most_growth)
     for unit in stretch.units:
         _demand(stretch, unit, most_growth)
@@ -42,18 +42,18 @@ def _by_level(units: list[Unit]) -> list[Unit]:
     return [units[key & 0x3FFFFFF] for key in sorted(keys)]
 
 
-def _can_wait(stretch: Stretch, unit: Unit) -> bool:
+def _can_wait(unit: Unit) -> bool:
     node = unit.node
     if not node.defs or node.op.flags & isa.STORES:
         return False
     freed = 0
     for temp in node.args:
-        if temp.file == VGPR and stretch.remaining[temp.id] == 1:
+        if temp.file == VGPR and temp.remaining == 1:
             freed += 1
     for predecessor in unit.predecessors:
         if not predecessor.done:
             for temp in predecessor.node.defs:
-                if temp.file == VGPR and stretch.remaining[temp.id] == 1 and temp in node.args:
+                if temp.file == VGPR and temp.remaining == 1 and temp in node.args:
                     freed -= 1
     return node.defs[0].file == VGPR and freed < len(node.defs)
 

@@ -95,6 +95,7 @@ class Spiller:
         self.leaves = [False] * count  # the block being walked
         self.holder: list[Temp | None] = [None] * count  # the value itself or its reload, while in a register
         self.resident: list[Temp] = []
+        self.places = [0] * count  # in `resident`
         self.slots: dict[int, Temp] = {}
         self.relatives: dict[int, list[Temp]] = {}  # a phi's inputs, and the phis that a value feeds
         self.block = routine.blocks[0]
@@ -105,7 +106,7 @@ class Spiller:
             weight = 1 << 3 * min(block.loop_depth, 8)
             for node in block.nodes:
                 for temp in node.args:
-                    self.weight[temp.id] += weight
+                    self.weight[temp.id] = self.weight[temp.id] + weight
                 for index, phi in enumerate(node.targets):
                     if phi.file == file and node.args[index].file == file:
                         self.relatives.setdefault(phi.id, []).append(node.args[index])
@@ -224,7 +225,7 @@ class Spiller:
             if temp.file == self.file:
                 self.next_use[temp.id] = following.pop()
                 if self.next_use[temp.id] == _DEAD and self.holder[temp.id] is not None:
-                    self._release(self.resident.index(temp))
+                    self._release(self.places[temp.id])
 
     def _preserved(self, call: Node) -> int:
         base = VGPR0 if self.file == VGPR else 0
@@ -232,12 +233,14 @@ class Spiller:
         return self.limit - len([register for register in call.clobbers if base <= register < end])
 
     def _admit(self, temp: Temp, holder: Temp) -> None:
+        self.places[temp.id] = len(self.resident)
         self.resident.append(temp)
         self.holder[temp.id] = holder
 
     def _release(self, index: int) -> None:
         self.holder[self.resident[index].id] = None
         self.resident[index] = self.resident[-1]
+        self.places[self.resident[index].id] = index
         self.resident.pop()
 
     def _make_room(self, count: int, position: int) -> None:

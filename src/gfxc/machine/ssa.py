@@ -113,6 +113,8 @@ class Temp:
         self.signs = 1  # how many top bits are known to be equal
         self.agrees = False  # a mask with the same bit for every active lane
         self.uses = 0
+        self.remaining = 0  # the scheduler's: uses that are not placed yet
+        self.seen_in = 0  # the last of `Routine.sweeps` to find it live
 
 
 class Access:
@@ -222,6 +224,7 @@ class Routine:
         self.frame_size = 0  # bytes per lane, without the spills
         self.highest_offsets = [0] * PSEUDO  # that each memory unit's field holds
         self.has_flat_offsets_to_add = False
+        self.sweeps = 0
         self.is_kernel = False
         self.has_whole_wave_code = False  # so the active lanes change within blocks
         self.moves_lanes = False  # it has DPP moves

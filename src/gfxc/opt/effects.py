@@ -60,5 +60,5 @@ def count_uses(function: Function) -> list[int]:
         for value in block.instructions:
             for arg in value.args:
                 if arg.op >= ir.ARGUMENT:
-                    uses[arg.id] += 1
+                    uses[arg.id] = uses[arg.id] + 1
     return uses
