@@ -23,6 +23,7 @@ class Timeline:
     def __init__(self) -> None:
         self.times: list[int] = []
         self.cursor = 0
+        self.taken_until = 0  # from the cursor's time on
 
     def is_free(self, segments: list[int], now: int) -> bool:
         """`now` never decreases between two resets of the cursor, and no segment starts before it."""
@@ -31,6 +32,8 @@ class Timeline:
         while at < len(times) and times[at + 1] <= now:
             at += 2
         self.cursor = at
+        if at < len(times) and times[at] <= now:
+            self.taken_until = times[at + 1]
         for index in range(0, len(segments), 3):
             if at < len(times) and times[at + 1] <= segments[index]:
                 at = self._first_ending_after(segments[index], at)
@@ -145,7 +148,7 @@ class Colouring:
     def _seek(self, web: Web) -> None:
         if web.start < self.now:
             for timeline in self.timelines:
-                timeline.cursor = 0
+                timeline.cursor = timeline.taken_until = 0
         self.now = web.start
 
     def _hint_fits(self, web: Web) -> bool:
@@ -166,8 +169,10 @@ class Colouring:
         if self.file > VGPR and self.count > _MOST_SEARCHED:
             return self._next_slot(web)
         register = web.phase
+        timelines = self.timelines
+        start = web.ranges[0][0] if web.ranges[0] else _NEVER
         while register <= last:
-            if self._fits(web, register):
+            if (register >= len(timelines) or timelines[register].taken_until <= start) and self._fits(web, register):
                 return register
             register += web.align
         return NONE
