@@ -17,7 +17,7 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from gfxc import api
-from gfxc.errors import Error, as_error
+from gfxc.errors import Error, as_error, wants_traceback
 
 T = TypeVar("T")
 
@@ -140,6 +140,8 @@ def _run_in_processes(workers: int, tasks: Mapping[int, Task[T]], record: Callab
 
 
 def _lost(task: Task[T], cause: BaseException) -> Error:
+    if wants_traceback() and not isinstance(cause, BrokenExecutor):
+        raise cause
     return Error(f"no result came from the worker: {cause!r}", task.file)
 
 

@@ -18,6 +18,10 @@ class Error(Exception):
         return f"{place}: error: {self.message}" if place else f"error: {self.message}"
 
 
+def wants_traceback() -> bool:
+    return os.environ.get("GFXC_TRACEBACK", "0") not in ("", "0")
+
+
 def as_error(fault: Exception, file: str = "") -> Error:
     """What to tell the user of any exception. It has no traceback, which would keep the compiler's data alive."""
     if isinstance(fault, Error):
@@ -26,7 +30,7 @@ def as_error(fault: Exception, file: str = "") -> Error:
         return Error(fault.strerror or str(fault), fault.filename or file)
     if isinstance(fault, MemoryError):
         return Error("out of memory", file)
-    if os.environ.get("GFXC_TRACEBACK", "0") not in ("", "0"):
+    if wants_traceback():
         raise fault
     return Error(f"this is a bug in gfxc: {fault!r} (GFXC_TRACEBACK=1 shows where)", file)
 

@@ -82,6 +82,9 @@ def test_a_bug_costs_one_result(monkeypatch):
     monkeypatch.delenv("GFXC_TRACEBACK", raising=False)
     fault, fine = run_tasks([Task("a.ll", partial(divmod, 1, 0)), Task("b.ll", partial(abs, -1))], 1)
     assert "a.ll: error: this is a bug in gfxc: ZeroDivisionError" in str(fault) and fine == 1
+    monkeypatch.setenv("GFXC_TRACEBACK", "1")
+    with pytest.raises(ZeroDivisionError):
+        run_tasks([Task("a.ll", partial(divmod, 1, 0))] * 2, 2)
 
 
 def test_each_module_gets_the_libraries():
