@@ -122,7 +122,8 @@ def _run_on(
             else:
                 record(futures[future], result)
     finally:
-        for future in futures:
+        # Ours cancels its own: in Python 3.11, one that Ctrl-C breaks prints a traceback if others have.
+        for future in () if isinstance(executor, _Pool) else futures:
             future.cancel()
     return dict(sorted(lost.items()))
 
@@ -130,10 +131,10 @@ def _run_on(
 def _run_in_processes(workers: int, tasks: Mapping[int, Task[T]], record: Callable[[int, T | Error], None]) -> None:
     """A worker that dies, as when memory runs out, breaks its pool. Then the tasks that had started run alone."""
     while tasks:
-        with _pool(workers) as pool:
+        with _Pool(workers) as pool:
             lost = list(_run_on(pool, tasks, record))
         for number in lost[:workers]:
-            with _pool(1) as pool:
+            with _Pool(1) as pool:
                 for cause in _run_on(pool, {number: tasks[number]}, record).values():
                     record(number, _lost(tasks[number], cause))
         tasks = {number: tasks[number] for number in lost[workers:]}
@@ -145,9 +146,13 @@ def _lost(task: Task[T], cause: BaseException) -> Error:
     return Error(f"no result came from the worker: {cause!r}", task.file)
 
 
-def _pool(workers: int) -> Executor:
-    most = _MOST_WINDOWS_WORKERS if sys.platform == "win32" else workers
-    return ProcessPoolExecutor(min(workers, most), initializer=_start_worker)
+class _Pool(ProcessPoolExecutor):
+    def __init__(self, workers: int) -> None:
+        most = _MOST_WINDOWS_WORKERS if sys.platform == "win32" else workers
+        super().__init__(min(workers, most), initializer=_start_worker)
+
+    def __exit__(self, *raised: object) -> None:
+        self.shutdown(cancel_futures=True)
 
 
 def _start_worker() -> None:

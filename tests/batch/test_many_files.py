@@ -1,7 +1,9 @@
 import os
+import signal
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -90,3 +92,16 @@ def test_a_bar_on_a_terminal():
                 shown += more
     os.close(screen)
     assert command.returncode == 0 and b"Compiling" in shown and b"1/2" in shown and b"2/2" in shown
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_ctrl_c_ends_it_quietly():
+    pipes = [f"{number}.ll" for number in range(20)]
+    for path in pipes:
+        os.mkfifo(path)
+    interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    settings = {"stderr": subprocess.PIPE, "start_new_session": True, "preexec_fn": interruptible}
+    with subprocess.Popen([*COMMAND[:-2], *pipes], **settings) as command:
+        with open("1.ll", "w"), open("0.ll", "w"):  # this waits until both workers read
+            os.killpg(command.pid, signal.SIGINT)
+            assert (command.communicate(timeout=60)[1], command.returncode) == (b"", 130)
