@@ -137,7 +137,7 @@ def _replace(path: str, content: bytes, mode: int | None) -> None:
 
 
 def stop_collecting() -> None:
-    """For a command that does one compile: if the process ends with it, nothing is worth collecting afterwards."""
+    """For a command that is one pass over its input: if the process ends with it, nothing is worth collecting afterwards."""
     if _owns_process:
         gc.disable()
 

@@ -22,6 +22,8 @@ def main(argv: list[str]) -> int:
     common.add_option(parser, "model", choices=MODELS, default="llvm", help="LLVM 23's rules (default), or gfxc's code")
     common.add_option(parser, "json", action="store_true", help="print JSON instead of a table")
     arguments = parser.parse_args(argv)
+    if arguments.model == "llvm":  # the other compiles again and again
+        common.stop_collecting()
     source, file = common.read_input(arguments.file)
     costs = cost(
         source, file=file, kind=arguments.cost_kind, model=arguments.model, **common.target_keywords(arguments)
