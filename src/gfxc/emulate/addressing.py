@@ -53,14 +53,14 @@ def _among(which: Array, locate: Callable[[], list[Place]]) -> list[Place]:
 
 
 def lds_places(waves: Waves, addresses: Array, size: int, which: Array | slice = ALL) -> list[Place]:
-    groups = waves.active((waves.numbers // waves.group_waves)[:, None])
-    return waves.lds.locate(groups[which], addresses[which], size)
+    return waves.lds.locate(waves.lds_starts()[which], addresses[which], size)
 
 
 def _private_places(waves: Waves, addresses: Array, size: int, which: Array | slice = ALL) -> list[Place]:
     waves.scratch_accesses += waves.count
-    items = waves.active(waves.numbers[:, None] * waves.width + np.arange(waves.width))
-    return waves.private.locate(items[which], addresses[which], size)
+    size_each = waves.private.size
+    starts = waves.active(waves.numbers[:, None] * (waves.width * size_each) + np.arange(waves.width) * size_each)
+    return waves.private.locate(starts[which], addresses[which], size)
 
 
 def _lds(site: Site, size: int) -> Locator:

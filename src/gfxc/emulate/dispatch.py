@@ -26,6 +26,8 @@ BATCH_LANES = 65536  # more would not be faster
 BATCH_BYTES = 1 << 26  # of LDS and scratch
 TRACED_WAVES = 32  # the cycle model sees the first workgroups that hold this many waves
 _HIDDEN_SIZE = 256
+# Once glibc has freed a block this large, it keeps smaller ones for reuse. Else each temporary array costs page faults.
+_HEAP_BYTES = 31 << 20
 
 
 def _dimensions(values: Sequence[int], name: str) -> tuple[int, ...]:
@@ -109,6 +111,7 @@ class Dispatch:
 
     def batches(self, timed: bool) -> Iterator[Waves]:
         """The launch's waves, ready to run, in whole workgroups."""
+        np.empty(_HEAP_BYTES, np.uint8)
         lanes = self.group_waves * self.descriptor.target.wave_size
         group_bytes = self.lds + lanes * self.descriptor.scratch + 1
         step = max(min(BATCH_LANES // lanes, BATCH_BYTES // group_bytes), 1)

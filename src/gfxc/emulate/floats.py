@@ -86,19 +86,29 @@ def sum_to_odd(a: Array, b: Array) -> Array:
 def fma(a: Array, b: Array, c: Array) -> Array:
     if a.itemsize == 8:
         return fma_f64(a, b, c)
-    total = np.empty(np.broadcast(a, b, c).shape)
-    total[...] = a
-    total *= b  # exact
-    total += c
-    result: Array = total.astype(a.dtype)
-    # Rounding twice goes wrong only where the first lands halfway between two results, so its low bits are zero.
-    suspects = np.flatnonzero(unsigned(total).astype(np.uint32) << 4 == 0)
+    product = np.multiply(a, b, dtype=np.float64)  # exact
+    total = product + c
+    result, is_normal = _rounded(total, a.dtype)
+    # Rounding twice goes wrong only where the first is inexact and lands halfway between two results.
+    low_bits = unsigned(total).astype(np.uint32)
+    low_bits <<= 3  # those that a normal f32 drops
+    if is_normal and a.itemsize == 4 and signed(low_bits).min() != -(1 << 31):
+        return result
+    addend = wide(c)
+    suspects = np.flatnonzero((low_bits << 1 == 0) & ((total - product != addend) | (total - addend != product)))
     if len(suspects):
-        suspects = suspects[total.take(suspects) != result.take(suspects)]
-    if len(suspects):
-        a, b, c = (wide(np.broadcast_to(value, total.shape).take(suspects)) for value in (a, b, c))
-        result.put(suspects, sum_to_odd(a * b, c))
+        product, addend = (np.broadcast_to(value, total.shape).take(suspects) for value in (product, addend))
+        result.put(suspects, sum_to_odd(product, addend))
     return result
+
+
+def _rounded(value: Array, dtype: Any) -> tuple[Array, bool]:
+    """Also says that nothing was rounded among the denormals."""
+    try:
+        with np.errstate(under="raise"):
+            return value.astype(dtype), True
+    except FloatingPointError:
+        return value.astype(dtype), False
 
 
 def _split(value: Array) -> tuple[Array, Array]:

@@ -15,6 +15,7 @@ Array = NDArray[Any]
 
 JUNK_BYTE = 0xC5  # what memory holds before it is written
 SCALAR_BLOCK = 64  # a scalar load may run past a buffer's end, up to a multiple of this
+_MANY = 1024  # accesses for which it pays to look for a faster way
 
 # The address space. Each window is named by its upper 32 bits.
 CODE_BASE = 0x7000_0000_0000
@@ -23,12 +24,6 @@ PRIVATE_APERTURE = 0x2_0000
 SCRATCH_BASE = 0x20_0000_0000
 _FIRST_BUFFER = 0x7100_0000_0000
 _BUFFER_SPACING = 1 << 36
-
-
-def windows(data: Array, dtype: np.dtype[Any]) -> Array:
-    """The values that start at each element, so that one index reads or writes any size at any alignment."""
-    count = max(len(data) - dtype.itemsize // data.itemsize + 1, 0)
-    return np.ndarray((count,), dtype, data, strides=(data.itemsize,))
 
 
 class Segment:
@@ -43,9 +38,27 @@ class Segment:
         self._windows: dict[np.dtype[Any], Array] = {}
 
     def windows(self, dtype: np.dtype[Any]) -> Array:
+        """The values that start at each byte, so that one index reads or writes any size at any alignment."""
         if dtype not in self._windows:
-            self._windows[dtype] = windows(self.data, dtype)
+            count = max(len(self.data) - dtype.itemsize + 1, 0)
+            self._windows[dtype] = np.ndarray((count,), dtype, self.data, strides=(1,))
         return self._windows[dtype]
+
+    def _aligned(self, offsets: Array, dtype: np.dtype[Any]) -> tuple[Array, Array] | None:
+        """Whole elements and indices into them, which numpy serves four times as fast as windows."""
+        size = dtype.itemsize
+        if len(offsets) < _MANY or size & size - 1 or np.bitwise_or.reduce(offsets) & size - 1:
+            return None
+        return self.data[: len(self.data) & -size].view(dtype), offsets >> size.bit_length() - 1
+
+    def read(self, offsets: Array, dtype: np.dtype[Any]) -> Array:
+        aligned = self._aligned(offsets, dtype)
+        values: Array = aligned[0].take(aligned[1]) if aligned else self.windows(dtype)[offsets]
+        return values
+
+    def write(self, offsets: Array, values: Array) -> None:
+        elements, indices = self._aligned(offsets, values.dtype) or (self.windows(values.dtype), offsets)
+        elements[indices] = values
 
 
 class Place(NamedTuple):
@@ -62,16 +75,16 @@ ALL = slice(None)
 def gather(places: list[Place], count: int, dtype: np.dtype[Any]) -> Array:
     """The values at these places. Accesses that have none give zero."""
     if len(places) == 1 and places[0].which is ALL:
-        return places[0].segment.windows(dtype)[places[0].offsets]
+        return places[0].segment.read(places[0].offsets, dtype)
     values = np.zeros(count, dtype)
     for segment, offsets, which in places:
-        values[which] = segment.windows(dtype)[offsets]
+        values[which] = segment.read(offsets, dtype)
     return values
 
 
 def scatter(places: list[Place], values: Array) -> None:
     for segment, offsets, which in places:
-        segment.windows(values.dtype)[offsets] = values[which]
+        segment.write(offsets, values[which])
 
 
 class GlobalMemory:
@@ -154,11 +167,12 @@ class LocalMemory:
         self.rows = np.full((count, size), JUNK_BYTE, np.uint8)
         self.segment = Segment(self.rows.reshape(-1), name)
 
-    def locate(self, rows: Array, addresses: Array, size: int) -> list[Place]:
+    def locate(self, starts: Array, addresses: Array, size: int) -> list[Place]:
+        """`starts` has the offset of each access's own memory."""
         if not len(addresses):
             return []
         if self.size < size or addresses.view(np.uint64).max() > self.size - size:
             position = int(np.flatnonzero((addresses < 0) | (addresses > self.size - size))[0])
             place = f"{self.segment.name} address {addresses[position]}"
             raise LaneFault(f"access of {size} bytes at {place} is outside its {self.size} bytes", position)
-        return [Place(self.segment, rows * self.size + addresses, ALL)]
+        return [Place(self.segment, starts + addresses, ALL)]

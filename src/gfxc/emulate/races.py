@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gfxc.emulate.memory import Array, Place, Segment, windows
+from gfxc.emulate.memory import Array, Place, Segment
 from gfxc.emulate.site import Site
 from gfxc.emulate.undefined import as_bytes
 from gfxc.emulate.waves import Waves, work_item
@@ -47,7 +47,7 @@ class History:
     def __init__(self, segment: Segment) -> None:
         self._size = len(segment.data)
         self._shift = 4
-        self._stamps = np.zeros(0, np.uint64)
+        self._stamps = Segment(np.zeros(0, np.uint8), "stamps")
         self.is_written = False  # since all waves last met at a barrier
         self.reads: list[Access] = []
         self.logged = 0
@@ -55,24 +55,22 @@ class History:
     def fit(self, offsets: Array, size: int) -> None:
         bits = int(np.bitwise_or.reduce(offsets)) | size | 1 << self._shift
         shift = (bits & -bits).bit_length() - 1
-        if not len(self._stamps):
-            self._stamps = np.zeros((self._size >> shift) + 1, np.uint64)
+        if not len(self._stamps.data):
+            self._stamps = Segment(np.zeros((self._size >> shift) + 1, np.uint64).view(np.uint8), "stamps")
         elif shift < self._shift:
-            self._stamps = self._stamps.repeat(1 << self._shift - shift)
+            finer = self._stamps.data.view(np.uint64).repeat(1 << self._shift - shift)
+            self._stamps = Segment(finer.view(np.uint8), "stamps")
         self._shift = shift
 
-    def _windows(self, size: int) -> Array:
-        count = max(size >> self._shift, 1)
-        return self._stamps if count == 1 else windows(self._stamps, np.dtype(f"V{8 * count}"))
-
     def writers(self, offsets: Array, size: int) -> Array:
-        stamps: Array = self._windows(size)[offsets >> self._shift].view(np.uint64).reshape(len(offsets), -1)
-        return stamps
+        """Accesses by the stamps that each covers."""
+        row = np.dtype(f"V{8 * max(size >> self._shift, 1)}")
+        return self._stamps.read(offsets >> self._shift << 3, row).view(np.uint64).reshape(len(offsets), -1)
 
     def stamp(self, offsets: Array, size: int, stamps: Array) -> None:
-        view = self._windows(size)
-        rows = stamps if stamps.shape[1] * 8 == view.itemsize else stamps.repeat(view.itemsize // 8, axis=1)
-        view[offsets >> self._shift] = rows.view(view.dtype)[:, 0]
+        count = size >> self._shift
+        rows = stamps if count == 1 else stamps.repeat(count, axis=1)
+        self._stamps.write(offsets >> self._shift << 3, rows.view(f"V{8 * count}")[:, 0])
 
 
 def _unordered(mine: Array, theirs: Array) -> Array | None:
@@ -86,6 +84,13 @@ def _unordered(mine: Array, theirs: Array) -> Array | None:
     found &= theirs != 0
     found &= mine != 0
     return found if found.any() else None
+
+
+def _changed(place: Place, values: Array, shape: tuple[int, ...]) -> Array:
+    """For each stamp that the accesses cover, whether memory holds something else than they write."""
+    differs = as_bytes(place.segment.read(place.offsets, values.dtype)) != as_bytes(values)
+    changed: Array = differs.reshape(*shape, -1).any(axis=2)
+    return changed
 
 
 class Races:
@@ -138,7 +143,7 @@ class Races:
         """Called before the write. A place that several waves give one value is as if nobody had written it."""
         number, size = self._numbers.setdefault(site, len(self._numbers) + 1), values.itemsize
         for history, access in self._accesses(site, places, size):
-            segment, offsets, which = access.place
+            _, offsets, which = access.place
             mine = access._replace(stamps=(access.stamps != 0) * (access.stamps - 1 + number) * (number < 1 << _LANE))
             stamps = mine.lane_stamps()
             history.fit(offsets, size)
@@ -147,8 +152,8 @@ class Races:
                 earlier = history.writers(offsets, size)
                 shared = _unordered(stamps, earlier)
                 if shared is not None:
-                    changed = as_bytes(segment.windows(values.dtype)[offsets]) != as_bytes(values[which])
-                    self._refuse(access, stamps, earlier, shared & changed.reshape(*shared.shape, -1).any(axis=2))
+                    changed = _changed(access.place, values[which], shared.shape)
+                    self._refuse(access, stamps, earlier, shared & changed)
             history.is_written = True
             history.stamp(offsets, size, stamps)
             if not (offsets[1:] - offsets[:-1] >= size).all():
@@ -165,16 +170,16 @@ class Races:
         lost = last != stamps
         if not lost.any():
             return None
-        memory = access.place.segment.windows(values.dtype)
-        memory[offsets] = values
-        changed = (as_bytes(memory[offsets]) != as_bytes(values)).reshape(*last.shape, -1).any(axis=2)
+        access.place.segment.write(offsets, values)
+        changed = _changed(access.place, values, last.shape)
         self._refuse(access, stamps, last, changed & (stamps != 0) & (last != 0))
         return _unordered(stamps, last)
 
     def _compare_reads(self, history: History) -> None:
         reads, history.reads, history.logged = history.reads, [], 0
         for access in reads if history.is_written else ():
-            stamps, writers = access.lane_stamps(), history.writers(access.place.offsets, access.size)
+            writers = history.writers(access.place.offsets, access.size)
+            stamps = access.lane_stamps()
             found = _unordered(stamps, writers)
             if found is not None:
                 self._refuse(access, stamps, writers, found, "reads")

@@ -152,6 +152,13 @@ class Waves:
         self.lanes = to_lanes(self.pair(EXEC) if self.width == 64 else self.sgprs[EXEC, self.selection])
         self.active_count = int(np.count_nonzero(self.lanes))
         self.all_active = self.active_count == self.lanes.size
+        self._lds_starts: Array | None = None
+
+    def lds_starts(self) -> Array:
+        """For each active lane, where its workgroup's LDS lies among the batch's."""
+        if self._lds_starts is None:
+            self._lds_starts = self.active((self.numbers // self.group_waves * self.lds.size)[:, None])
+        return self._lds_starts
 
     @contextmanager
     def only(self, lanes: Array) -> Iterator[None]:
