@@ -86,10 +86,13 @@ class Builder:
         nodes.append(node)
         return node
 
-    def _new_node(self, kind: int, op: Op, args: list[Temp], imm: int, flags: int, block: Block) -> Node:
-        self.made += 1
+    def count_made(self, nodes: int) -> None:
+        self.made += nodes
         if self.made > MAX_FUNCTION_NODES:
             raise Error(f"the function needs more than {MAX_FUNCTION_NODES} machine instructions")
+
+    def _new_node(self, kind: int, op: Op, args: list[Temp], imm: int, flags: int, block: Block) -> Node:
+        self.count_made(1)
         node = Node(kind, op, args, imm, block)
         node.flags = flags
         node.position = self.position

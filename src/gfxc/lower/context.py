@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from gfxc.errors import Error
 from gfxc.ir import opcodes as ir
 from gfxc.ir import types
@@ -19,6 +21,9 @@ from gfxc.machine.inst import GOTPCREL32_LO, REL32_LO, Symbol
 from gfxc.machine.memory_model import INVARIANT
 from gfxc.machine.ssa import NO_OP, NO_TEMPS, SGPR, SYMBOL, VGPR, Routine, Temp
 from gfxc.options import Options
+
+_DWORDS_PER_NODE: Final = 128  # a list of this many takes the memory of a node
+_MOST_COPIED: Final = 32  # by one node, all of whose dwords must be in registers at once
 
 
 class Pointer:
@@ -108,13 +113,19 @@ class Context:
             elif temps[0].file == SGPR:
                 temps[0].agrees = True
         self.values[value.id] = temps
+        if len(temps) >= _DWORDS_PER_NODE:
+            self.b.count_made(len(temps) // _DWORDS_PER_NODE)
         self.keep_for_exits(value)
 
     def keep_for_exits(self, value: Value) -> None:
         """Each lane needs the value from the iteration in which it leaves, which only a VGPR can hold."""
         if self.divergence.escapes[value.id]:
             temps = self.get(value)
-            self.escaped[value.id] = self.b.copy([mask_to_bit(self.b, temps)] if value.type is I1 else temps, VGPR)
+            temps = [mask_to_bit(self.b, temps)] if value.type is I1 else temps
+            copies: list[Temp] = []
+            for start in range(0, len(temps), _MOST_COPIED):
+                copies.extend(self.b.copy(temps[start : start + _MOST_COPIED], VGPR))
+            self.escaped[value.id] = copies
 
     def reserve_frame(self, size: int, align: int) -> int:
         routine = self.b.routine

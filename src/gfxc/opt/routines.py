@@ -19,6 +19,7 @@ from gfxc.opt.routine_library import routine
 _FOR_DOUBLES: Final = ("exp", "exp2", "exp10", "log", "log2", "log10")
 _FOR_ALL: Final = tuple("sin cos tan sincos sincospi asin acos atan atan2 sinh cosh tanh pow powi".split())
 _INSTRUCTIONS: Final = {ir.UDIV: "udiv", ir.SDIV: "sdiv", ir.UREM: "urem", ir.SREM: "srem", ir.FREM: "frem"}
+_WIDEST_RECIPROCAL: Final = 1024  # the code of a product grows with the square of its width
 _CONSTRAINED: Final = "experimental.constrained."
 _CONSTRAINED_OPCODES: Final = {
     "fadd": ir.FADD, "fsub": ir.FSUB, "fmul": ir.FMUL, "fdiv": ir.FDIV, "frem": ir.FREM, "fcmp": ir.FCMP,
@@ -92,7 +93,8 @@ class _Routines(Expander):
         if is_fast and (name == "sin" or name == "cos"):
             return
         if shape is type and not type.is_float and args[1].op == ir.CONST_INT:
-            return  # selection multiplies by the reciprocal
+            if type.bits <= _WIDEST_RECIPROCAL or args[1].imm & args[1].imm - 1 == 0:
+                return  # selection shifts, or multiplies by the reciprocal
         results: list[list[Value]] = []
         for index in range(1 if shape is type else shape.count):
             items = [self.element(arg, index) if arg.type.kind == types.VECTOR else arg for arg in args]
