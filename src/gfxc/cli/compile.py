@@ -80,7 +80,7 @@ def _compiled(
     code = compile_(source, file=file, link=others, check=arguments.check, observer=trace, **options)
     content = form_of(code, filetype)
     trace.after("write", None)
-    if any(kernel.spills for kernel in code.kernels.values()):
+    if code.program and any(kernel.spills for kernel in code.kernels.values()):
         from gfxc.report.spill_causes import spill_warnings
 
         sys.stderr.write(spill_warnings(code.program, file))

@@ -49,7 +49,8 @@ class Outcome(NamedTuple):
 
 def add_advice(build: Build, code: Code, module: Module, compile_: Callable[[Observer], Code]) -> None:
     """`code` is what `module` gave. One compile tries a change for all the kernels that it may help."""
-    kernels = {symbol_name(each): each for each in module.functions if symbol_name(each) in code.kernels}
+    kernels = {symbol_name(each): each for each in module.functions if each.is_kernel}
+    kernels = {name: kernel for name, kernel in kernels.items() if name in build.functions}
     befores = _outcomes(code, {name: len(build.functions[name].atomic_loops) for name in kernels})
     candidates = {name: list(_changes(kernel, befores[name], build)) for name, kernel in kernels.items()}
     trials: dict[Change, dict[str, Outcome]] = {}
@@ -75,7 +76,9 @@ def _changes(kernel: Function, before: Outcome, build: Build) -> Iterator[Change
             yield Change(f"If workgroups have at most {size} work-items, say so: {how}", _SIZE, f"1,{size}")
     if before.spills and kernel.attributes.has(_WAVES):
         yield Change(f'Remove "{_WAVES}"', _WAVES)
-    if not before.spills and function.occupancy.limited_by in (["VGPRs"], ["SGPRs"], ["VGPRs", "SGPRs"]):
+    # With calls, the registers that are saved may be only those assumed for a callee that is not in sight.
+    is_limited = function.occupancy.limited_by in (["VGPRs"], ["SGPRs"], ["VGPRs", "SGPRs"])
+    if is_limited and not before.spills and not function.makes_calls:
         yield Change(f'Ask for more waves: "{_WAVES}"="{before.waves + 1}"', _WAVES, str(before.waves + 1))
     for marks in _MARKS if before.loops else ():
         promise, names = " and ".join(_PROMISES[mark] for mark in marks), " and ".join(f"!{mark}" for mark in marks)
@@ -83,7 +86,9 @@ def _changes(kernel: Function, before: Outcome, build: Build) -> Iterator[Change
 
 
 def _outcomes(code: Code, loops: dict[str, int]) -> dict[str, Outcome]:
-    return {name: Outcome(used.spills, loops[name], used.occupancy) for name, used in code.kernels.items()}
+    return {
+        name: Outcome(used.spills, loops[name], used.occupancy) for name, used in code.kernels.items() if name in loops
+    }
 
 
 def _effect(before: Outcome, after: Outcome) -> str:

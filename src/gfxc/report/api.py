@@ -82,10 +82,10 @@ def report(
             return _narrowed(foreign_build(content, name, launch_file), kernel)
         recorder = Recorder()
         code = compile_(recorder)
-        build = our_build(code, recorder, launch_file)
+        build = _narrowed(our_build(code, recorder, launch_file), kernel)
         if advises:
             add_advice(build, code, recorder.module, compile_)
-        for function in _narrowed(build, kernel).functions.values():
+        for function in build.functions.values():
             function.source = source_lines(function.ir, source_dirs)
         return build
 

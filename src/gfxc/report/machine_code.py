@@ -34,7 +34,12 @@ class Listing:
         self.function, self.body, self.device = function, body, device
         printer = Printer(body.target, ".L")
         targets = {inst.target for inst in body.offsets}
-        self.lines = {inst: Line(at, printer.text(inst), place_at(inst.position)) for inst, at in body.offsets.items()}
+        self.lines = {
+            inst: Line(
+                offset, printer.text(inst), place_at(inst.position), place_at(inst.dual.position if inst.dual else 0)
+            )
+            for inst, offset in body.offsets.items()
+        }
         for block in body.blocks:
             if block in targets and block.insts:
                 self.lines[block.insts[0]].label = f".L{block.index}"
@@ -42,6 +47,7 @@ class Listing:
         function.assembly = [self.lines[inst] for inst in self.insts]
         function.instructions = len(self.insts)
         function.mix = _mix(self.insts)
+        function.makes_calls = any(inst.op.flags & ops.CALL for inst in self.insts)
 
         entry = device.address_of(body.name) if body.name in device.code.symbols else 0
         descriptor = Descriptor(body.name, body.target, entry, 0, 0, 0, 0)

@@ -104,6 +104,7 @@ class Line:
     offset: int  # in the function
     text: str
     place: Place
+    paired_place: Place  # of a dual instruction's second half
     label: str = ""  # if it is branched to
     executions: int = 0  # by waves, in the launch
     clocks: int = 0  # for which those executions held its unit
@@ -148,6 +149,7 @@ class Function:
     vgpr_spills: int = 0
     sgpr_spills: int = 0
     spill_cause: str = ""
+    makes_calls: bool = False
     occupancy: Occupancy | None = None
     instructions: int = 0
     mix: dict[str, int] = field(default_factory=dict)
@@ -164,7 +166,7 @@ class Function:
     source: list[tuple[str, int, str]] = field(default_factory=list)  # file, line and text
 
 
-LISTINGS = ("assembly", "ir", "source", "profile_places")
+LISTINGS = ("assembly", "ir", "source", "profile_places", "paired_place")
 
 
 @dataclass

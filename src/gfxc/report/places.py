@@ -16,6 +16,7 @@ from gfxc.ir.values import Function, Module, Value, source_place
 from gfxc.report.model import NOWHERE, Place
 
 _CONTEXT = 3  # lines of source around each that has code
+_ANNOTATIONS = re.compile(r"( #\d+)?(, ![\w.]+ !\d+)*$")  # the printer numbers them afresh, and shows none of them
 
 
 class Places:
@@ -52,7 +53,7 @@ class Places:
         for block in function.body:
             listing.append(Place(0, text=printer.labels[block] + ":"))
             for value in block.instructions:
-                name, text = printer.names.get(value, ""), printer.instruction(value)
+                name, text = printer.names.get(value, ""), _ANNOTATIONS.sub("", printer.instruction(value))
                 # Instructions of linked bitcode share their function's position, which then tells nothing.
                 position = 0 if value.position == function.position else value.position
                 place = Place(position, name, text, function.name, *self._line(position), *source_place(value)[:2])
@@ -92,12 +93,13 @@ def source_lines(places: Iterable[Place], folders: Sequence[str | os.PathLike[st
 
 def _read(file: str, folders: Sequence[str | os.PathLike[str]]) -> list[str]:
     """The input chooses the name and the page may be passed on, so nothing outside the folders is read."""
+    roots = [Path(folder).resolve() for folder in folders]
     for name in (file, os.path.basename(file)):
-        for folder in folders:
+        for root in roots:
             try:
-                path = Path(folder, name).resolve()
-                if path.is_relative_to(Path(folder).resolve()) and path.is_file():
-                    return path.read_text("utf-8", "replace").removesuffix("\n").split("\n")
+                path = (root / name).resolve()
+                if any(map(path.is_relative_to, roots)) and path.is_file():
+                    return path.read_text("utf-8-sig", "replace").removesuffix("\n").split("\n")
             except (OSError, ValueError, RuntimeError):  # unreadable, an impossible name, or a loop of links
                 continue
     return []

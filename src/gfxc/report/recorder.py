@@ -8,7 +8,7 @@ from gfxc.ir.values import Function as IrFunction
 from gfxc.ir.values import Module
 from gfxc.lower.context import Context
 from gfxc.lower.data import symbol_name
-from gfxc.machine.ssa import SGPR, VGPR, Routine, Temp
+from gfxc.machine.ssa import COPY, SGPR, VGPR, Routine, Temp
 from gfxc.options import Observer
 from gfxc.report.branches import divergent_branches
 from gfxc.report.model import NOWHERE, Atomic, Function, Place
@@ -66,11 +66,18 @@ def looping_atomics(module: Module, function: IrFunction) -> list[int]:
 
 
 def _temp_places(cx: Context, places: Places) -> dict[Temp, Place]:
-    """A temp belongs to the first value that it is a part of, or else to the instruction that it is a step of."""
+    """A temp belongs to the first value that it is part of, or else to the instruction that makes or first reads it."""
     owners: dict[Temp, Place] = {}
     for value in [*cx.function.arguments, *(each for block in cx.function.body for each in block.instructions)]:
         place = places.of(value)
         pointer = cx.pointers[value.id]
         for temp in (cx.values[value.id] if pointer is None else pointer.base) if place is not NOWHERE else ():
             owners.setdefault(temp, place)
-    return {temp: owners.get(temp) or places.at(temp.node.position) for temp in cx.b.routine.temps}
+    found = {temp: owners.get(temp) or places.at(temp.node.position) for temp in cx.b.routine.temps}
+    for node in (each for block in cx.b.routine.blocks for each in block.nodes):
+        for index, temp in enumerate(node.args):
+            if found[temp] is NOWHERE and temp.file <= VGPR:
+                found[temp] = found[node.targets[index]] if node.targets else places.at(node.position)
+            if node.kind == COPY and found[node.defs[index]] is NOWHERE:
+                found[node.defs[index]] = found[temp]
+    return found

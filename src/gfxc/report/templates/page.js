@@ -9,7 +9,7 @@ function lookUp(section, key, value) {
   if (!indexes.has(section)) {
     const index = new Map();
     for (const element of section.querySelectorAll(LINKED)) {
-      for (const each of ["ir", "line", "at"].filter((name) => name in element.dataset)) {
+      for (const each of ["ir", "paired", "line", "at"].filter((name) => name in element.dataset)) {
         const name = `${each} ${element.dataset[each]}`;
         (index.get(name) ?? index.set(name, []).get(name)).push(element);
       }
@@ -40,11 +40,11 @@ function light(origin) {
   for (const element of marked) element.classList.remove("lit", "awaited");
   marked = [];
   const section = origin.closest("section");
-  const { ir, line, at, awaits, live } = origin.dataset;
+  const { ir, paired, line, at, awaits, live } = origin.dataset;
   // The two listings of a comparison count offsets apart.
   const atOffset = (offset) =>
     lookUp(section, "at", offset).filter((each) => !each.closest(".other") === !origin.closest(".other"));
-  const sameIr = lookUp(section, "ir", ir);
+  const sameIr = [ir, paired].flatMap((id) => [...lookUp(section, "ir", id), ...lookUp(section, "paired", id)]);
   const instruction = sameIr.find((each) => each.closest(".pane.ir"));
   const sameLine = lookUp(section, "line", line ?? instruction?.dataset.line);
   const related = [origin, ...atOffset(at), ...sameIr, ...sameLine.filter((each) => !ir || each.closest(".source"))];
