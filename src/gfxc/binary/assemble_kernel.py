@@ -11,6 +11,7 @@ from gfxc.binary import descriptor
 from gfxc.binary.assemble_expressions import Expression, Symbols
 from gfxc.binary.assemble_tokens import Tokens
 from gfxc.errors import Error
+from gfxc.ir.limits import MAX_METADATA_DEPTH
 from gfxc.target.processors import ANY, ON, Target, suggestion
 
 _PREFIX: Final = ".amdhsa_"
@@ -20,7 +21,6 @@ _ON_BY_DEFAULT: Final = (
     "forward_progress",
 )  # fmt: skip
 _INTEGER: Final = re.compile(r"-?(0|[1-9][0-9]{0,19})|0x[0-9a-fA-F]{1,16}")
-_DEEPEST_METADATA: Final = 32
 
 
 def _ranges(target: Target) -> dict[str, tuple[int, int]]:
@@ -126,7 +126,7 @@ def _add_event(event: Any, stack: list[list[Any]]) -> None:
     elif isinstance(event, yaml.AliasEvent):
         refuse("aliases are not supported")
     elif isinstance(event, yaml.CollectionStartEvent):
-        if len(stack) > _DEEPEST_METADATA:
+        if len(stack) > MAX_METADATA_DEPTH:
             refuse("it is nested too deeply")
         stack.append([])
     elif isinstance(event, yaml.CollectionEndEvent):

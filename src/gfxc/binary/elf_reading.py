@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+import zlib
 from typing import Any, Final
 
 import msgpack
@@ -10,11 +11,13 @@ from elftools.common.exceptions import ELFError
 from elftools.construct import ConstructError
 
 from gfxc.errors import Error
+from gfxc.ir.limits import MAX_METADATA_DEPTH
 from gfxc.target.processors import ANY, OFF, PROCESSORS, Target
 
 RELATIVE64: Final = 13  # the relocation that adds the load address
 SIGNS_OF_DAMAGE: Final = (
     ELFError, ConstructError, struct.error, ValueError, LookupError, OverflowError, TypeError, AttributeError,
+    AssertionError, RecursionError, zlib.error,
 )  # fmt: skip
 _OSABI_HSA: Final = 64
 _METADATA_NOTE: Final = 32
@@ -44,8 +47,17 @@ def read_metadata(elf: Any) -> dict[str, Any]:
         for note in section.iter_notes():
             if note["n_name"] == "AMDGPU" and note["n_type"] == _METADATA_NOTE:
                 document = dict(msgpack.unpackb(note["n_descdata"]))
+                _check_shape(document, 0)
                 if metadata:
                     metadata["amdhsa.kernels"] += document["amdhsa.kernels"]
                 else:
                     metadata = document
     return metadata
+
+
+def _check_shape(node: object, depth: int) -> None:
+    if depth > MAX_METADATA_DEPTH or isinstance(node, dict) and not all([isinstance(key, str) for key in node]):
+        raise ValueError("the metadata is nested too deeply, or has a key that is not a string")
+    if isinstance(node, (dict, list)):
+        for item in list(node.values()) if isinstance(node, dict) else node:
+            _check_shape(item, depth + 1)

@@ -5,4 +5,4 @@ def symbol_text(name: str) -> str:
     plain = name.replace(".", "_").replace("$", "_")
     if plain.isascii() and plain.isidentifier() and name[0] != "$":
         return name
-    return '"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return '"' + name.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("\r", "\\r") + '"'

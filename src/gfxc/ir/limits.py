@@ -5,6 +5,7 @@ from typing import Final
 MAX_INPUT_BYTES: Final = 1 << 29
 MAX_STORED_BYTES: Final = 1 << 28  # of data in a code object
 MAX_NESTING: Final = 100  # of types, constants and metadata, which are read by recursion
+MAX_METADATA_DEPTH: Final = 32  # of a code object's
 MAX_INT_BITS: Final = 8192
 MAX_VECTOR_COUNT: Final = 4096
 MAX_TYPE_NODES: Final = 1 << 18

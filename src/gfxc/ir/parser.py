@@ -26,6 +26,7 @@ from gfxc.ir.scanner import (
     clean_text,
 )
 from gfxc.ir.values import Argument, Function, Global, GlobalVariable, Module
+from gfxc.target.resolve import read_triple
 
 _LINKAGES: Final = (
     "private", "internal", "available_externally", "linkonce", "weak", "common", "appending", "extern_weak",
@@ -42,7 +43,7 @@ def parse_module(text: str, file: str, triple: str = "") -> Module:
     module = Module(file, clean_text(text))
     scanner = Scanner(module)
     try:
-        _ModuleParser(scanner).module()
+        _ModuleParser(scanner, triple).module()
     except Error as error:
         if error.line:
             raise
@@ -62,8 +63,9 @@ class _Prefix:
 
 @final
 class _ModuleParser:
-    def __init__(self, scanner: Scanner) -> None:
+    def __init__(self, scanner: Scanner, triple: str) -> None:
         self.scanner = scanner
+        self.triple = triple
         self.calls = CallParser(scanner)
         self.bodies = BodyParser(self.calls)
         self.values = self.calls.values
@@ -123,6 +125,8 @@ class _ModuleParser:
         if scanner.accept_word(b"target"):
             if scanner.accept_word(b"triple"):
                 module.triple = self._assigned_string()
+                if module.triple and not self.triple:  # now, or another architecture's types would take the blame
+                    read_triple(module.triple)
             else:
                 scanner.expect_word(b"datalayout")
                 module.data_layout = self._assigned_string()

@@ -32,7 +32,14 @@ def load_module(
     """The defaults count where neither the options nor the module say."""
     module = read_module(source, file, mtriple, link)
     module.triple = module.triple or default_triple
-    return module, resolve_target(mcpu, mtriple, mattr, module_facts(module), code_object_version, default_cpu)
+    try:
+        return module, resolve_target(mcpu, mtriple, mattr, module_facts(module), code_object_version, default_cpu)
+    except Error as error:
+        for function in module.functions:
+            cpu = function.attributes.get("target-cpu")
+            if cpu and not mcpu and function.body and cpu in error.message:
+                raise module.placed(error, function.position) from None
+        raise Error(error.message, file) from None
 
 
 def read_module(

@@ -17,6 +17,8 @@ NO_BLOCKS: Final[list[Block]] = []
 NO_INDICES: Final[list[int]] = []
 NO_ITEMS: Final[list[Metadata | None]] = []
 
+_MESSAGE_END: Final = 300  # characters that are kept at each end of a long one
+
 
 class Value:
     """A constant, global, argument or instruction."""
@@ -254,9 +256,17 @@ class Module:
                 return part._error_in_input(position - first, message)
         if self.places:
             place = self.places[position]
-            return Error(f"in '{place}': {message}" if place else message, self.file)
+            return Error(_one_line(f"in '{place}': {message}" if place else message), self.file)
         line_start = self.source.rfind("\n", 0, position) + 1
-        return Error(message, self.file, self.source.count("\n", 0, position) + 1, position - line_start + 1)
+        line = self.source.count("\n", 0, position) + 1
+        return Error(_one_line(message), self.file, line, position - line_start + 1)
+
+
+def _one_line(message: str) -> str:
+    """Messages quote names and types, which may be huge or hold a terminal's control codes."""
+    if len(message) > 2 * _MESSAGE_END:
+        message = f"{message[:_MESSAGE_END]} ... {message[-_MESSAGE_END:]}"
+    return "".join([char if char.isprintable() else ascii(char)[1:-1] for char in message])
 
 
 def source_place(value: Value) -> tuple[str, int, int]:

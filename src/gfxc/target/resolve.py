@@ -42,10 +42,10 @@ def resolve_target(
 ) -> Target:
     """The arguments win over the module, and the module over `default_cpu`, which may be LLVM's "generic"."""
     facts = facts or ModuleFacts()
-    triple, triple_cpu = _read_triple(mtriple or facts.triple or DEFAULT_TRIPLE)
+    triple, triple_cpu = read_triple(mtriple or facts.triple or DEFAULT_TRIPLE)
     is_named = bool(mcpu)
     if not mcpu:
-        module_cpu = _module_processor(facts) or _read_triple(facts.triple or DEFAULT_TRIPLE)[1]
+        module_cpu = _module_processor(facts) or read_triple(facts.triple or DEFAULT_TRIPLE)[1]
         mcpu = (triple_cpu if mtriple else "") or module_cpu or default_cpu
         if not mcpu:
             raise Error("the input names no processor: give one, as in -mcpu=gfx942 (`gfxc targets` lists them)")
@@ -83,7 +83,7 @@ def is_known_feature(name: str) -> bool:
     return name in _SETTINGS or name in _SPEEDS or name in _PREFERENCES
 
 
-def _read_triple(triple: str) -> tuple[str, str]:
+def read_triple(triple: str) -> tuple[str, str]:
     """The triple as llvm-mc spells it, and the processor that an architecture such as amdgpu9.42 names."""
     if triple == DEFAULT_TRIPLE:
         return triple, ""
