@@ -53,7 +53,7 @@ def test_hovering_links_source_ir_and_assembly(tmp_path):
         assert seen[origin]["source"] == ["y = sqrt(x);"]
         assert [text.split()[0] for text in seen[origin]["ir"]] == ["%root"]
         assert any(text.startswith("v_sqrt_f32") for text in seen[origin]["assembly"])
-    assert seen["ir"]["plotted"] > 0
+        assert seen[origin]["plotted"] > 0
     assert [text.split()[0] for text in seen["wait"]["awaited"]] == ["global_load_dword"]
     assert seen["wait"]["source"] == []
     assert seen["shown"] == [" crowded"]

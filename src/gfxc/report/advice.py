@@ -92,7 +92,7 @@ def _outcomes(code: Code, loops: dict[str, int]) -> dict[str, Outcome]:
 
 
 def _effect(before: Outcome, after: Outcome) -> str:
-    changed = zip(("spills", "compare-and-swap loops", "waves on a SIMD"), before, after, strict=True)
+    changed = zip(("spills", "compare-and-swap loops", "waves"), before, after, strict=True)
     return ", ".join(f"{name} go from {old} to {new}" for name, old, new in changed if old != new)
 
 

@@ -93,10 +93,10 @@ def _pressure(pressure: Pressure) -> Table:
 def _spills(function: Function) -> Table:
     rows = []
     for each in function.spills:
-        counts: list[str | int] = [counted(each.registers, each.file), each.reloads, each.reloads_in_loops]
+        counts: list[str | int] = [each.file, each.registers, each.reloads, each.reloads_in_loops]
         rows.append(Row([each.place.label, each.place.where, *counts, each.cause], each.place))
     note = f"It spills because {function.spill_cause}. Values may share a slot." if function.spill_cause else ""
-    return Table("Spills", note, ["value", "line", "size", "reloads", "in loops", "cause"], rows)
+    return Table("Spills", note, ["value", "line", "file", "size", "reloads", "in loops", "cause"], rows)
 
 
 def _mix(mix: dict[str, int]) -> str:

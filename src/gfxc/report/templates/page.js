@@ -44,10 +44,13 @@ function light(origin) {
   // The two listings of a comparison count offsets apart.
   const atOffset = (offset) =>
     lookUp(section, "at", offset).filter((each) => !each.closest(".other") === !origin.closest(".other"));
-  const sameIr = [ir, paired].flatMap((id) => [...lookUp(section, "ir", id), ...lookUp(section, "paired", id)]);
-  const instruction = sameIr.find((each) => each.closest(".pane.ir"));
-  const sameLine = lookUp(section, "line", line ?? instruction?.dataset.line);
-  const related = [origin, ...atOffset(at), ...sameIr, ...sameLine.filter((each) => !ir || each.closest(".source"))];
+  const inIr = (elements) => elements.filter((each) => each.closest(".pane.ir"));
+  const idsOnLine = () => inIr(lookUp(section, "line", line)).map((each) => each.dataset.ir);
+  const ids = origin.closest(".source") ? idsOnLine() : [ir, paired];
+  const sameIr = ids.flatMap((id) => [...lookUp(section, "ir", id), ...lookUp(section, "paired", id)]);
+  const lines = [...new Set(inIr(sameIr).map((each) => each.dataset.line))];
+  const sameLine = lines.flatMap((each) => lookUp(section, "line", each)).filter((each) => each.closest(".source"));
+  const related = [origin, ...atOffset(at), ...sameIr, ...sameLine];
   mark(related, "lit");
   mark((awaits ?? "").split(" ").flatMap(atOffset), "awaited");
   reveal(related, origin);
