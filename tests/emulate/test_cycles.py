@@ -39,6 +39,11 @@ def test_published_rates(text, settings, clocks):
     assert each_costs(text, **settings) == clocks
 
 
+def test_a_no_op_costs_on_every_generation():
+    for settings in ({}, {"cpu": "gfx942"}, WAVE32):
+        assert cycles((WORK + "s_nop 7;") * 10, **settings) > cycles(WORK * 10, **settings)
+
+
 def test_exposed_load_latency():
     assert cycles(POINTER + LOAD + WAIT + WORK * 50) - cycles(POINTER + LOAD + WORK * 50 + WAIT) == 200
 
@@ -83,12 +88,21 @@ def test_a_launch_larger_than_the_sample_scales():
     assert cycles(WORK * 50, groups=1000) == pytest.approx(1000 * 50 * 4, rel=0.02)
 
 
+BLOCKS = {
+    "dependent": """v_add_f32 v2, v2, v2; v_mul_lo_u32 v2, v2, v2; v_rcp_f32 v2, v2; v_cvt_f32_i32 v2, v2
+        v_lshlrev_b64 v[2:3], 1, v[2:3]; v_add_f64 v[2:3], v[2:3], v[2:3];""",
+    "independent": "".join(f"v_fma_f32 v{n}, v0, v1, v0; v_xor_b32 v{n + 1}, v0, v1;" for n in range(2, 14, 2)),
+    "two chains": "v_add_f32 v2, v2, v2; v_mul_f32 v3, v3, v3; v_max_f32 v2, v2, v0; v_and_b32 v3, v3, v0;",
+    "scalar": "s_add_u32 s4, s4, s5; s_lshl_b32 s4, s4, 1; s_xor_b32 s4, s4, s5; s_mul_i32 s4, s4, s5;",
+    "scalar and vector": "s_add_u32 s4, s4, s5; v_add_f32 v2, s4, v2; s_lshl_b32 s5, s5, 1; v_mul_f32 v2, s5, v2;",
+}
+
+
 @needs_llvm
+@pytest.mark.parametrize("block", BLOCKS)
 @pytest.mark.parametrize(("cpu", "clocks_per_unit"), [("gfx900", 4), ("gfx942", 4), ("gfx1030", 1), ("gfx1100", 1)])
-def test_a_dependent_chain_takes_as_long_as_llvm_mca_says(cpu, clocks_per_unit):
-    chain = """v_add_f32 v2, v2, v2; v_mul_lo_u32 v2, v2, v2; v_rcp_f32 v2, v2; v_cvt_f32_i32 v2, v2
-    v_lshlrev_b64 v[2:3], 1, v[2:3]; v_add_f64 v[2:3], v[2:3], v[2:3];"""
-    report = llvm("llvm-mca", "-mtriple=amdgcn", f"-mcpu={cpu}", "-iterations=100", stdin=lines(chain))
+def test_an_alu_block_takes_as_long_as_llvm_mca_says(block, cpu, clocks_per_unit):
+    report = llvm("llvm-mca", "-mtriple=amdgcn", f"-mcpu={cpu}", "-iterations=100", stdin=lines(BLOCKS[block]))
     theirs = int(re.search(r"Total Cycles:\s+(\d+)", report)[1]) / 100 * clocks_per_unit
     settings = WAVE32 | {"cpu": cpu} if clocks_per_unit == 1 else {"cpu": cpu}
-    assert each_costs(chain, **settings) == pytest.approx(theirs, rel=0.05)
+    assert each_costs(BLOCKS[block], **settings) == pytest.approx(theirs, rel=0.05)

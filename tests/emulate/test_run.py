@@ -45,6 +45,10 @@ def test_a_mismatch_shows_the_first_wrong_element(run):
     assert json.loads(out)["mismatches"][0]["expected"] == "nan"
 
 
+def test_a_launch_file_pasted_from_a_web_page(run):
+    assert run(launch="\ufeff" + json.dumps(LAUNCH).replace(" ", "\u00a0"))[0] == 0
+
+
 def test_tolerances(run):
     close = (1.51, 2.5, np.nan, 4.5)
     assert [run(launch=LAUNCH | more, expected=close)[0] for more in ({}, {"atol": 0.02}, {"rtol": 0.01})] == [1, 0, 0]

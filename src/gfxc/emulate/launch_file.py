@@ -18,6 +18,7 @@ from gfxc.emulate.memory import Array
 from gfxc.errors import Error
 from gfxc.target.processors import suggestion
 
+MAX_FILE_BYTES = 1 << 26
 MAX_BUFFER_BYTES = 1 << 32
 _TYPES = "int8 uint8 int16 uint16 int32 uint32 int64 uint64 float16 bfloat16 float32 float64".split()
 _KEYS = ["kernel", "grid", "block", "args", "lds", "data", "rtol", "atol"]
@@ -78,7 +79,7 @@ class Launch:
 
 def read_launch(path: str | Path) -> Launch:
     try:
-        return _launch(json.loads(Path(path).read_bytes()), Path(path).parent)
+        return _launch(json.loads(_text(path)), Path(path).parent)
     except json.JSONDecodeError as error:
         raise Error(f"not JSON: {error.msg}", str(path), error.lineno, error.colno) from None
     except OSError as error:
@@ -87,6 +88,19 @@ def read_launch(path: str | Path) -> Launch:
         raise Error("not a JSON text that gfxc can read", str(path)) from None
     except Error as error:
         raise Error(error.message, str(path)) from None
+
+
+def _text(path: str | Path) -> str:
+    with open(path, "rb") as file:
+        content = file.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise Error(f"a launch file holds at most {MAX_FILE_BYTES} bytes")
+    if content.isascii():  # the usual case, which need not load the IR reader
+        return content.decode()
+    from gfxc.ir.scanner import clean_text
+    from gfxc.ir.source import decode_text
+
+    return clean_text(decode_text(content, str(path)))
 
 
 def _check_keys(table: Any, known: list[str], required: list[str], what: str) -> None:
@@ -134,6 +148,8 @@ def _read_data(path: Path) -> dict[str, Array]:
             return {name: np.asarray(archive[name]) for name in archive.files}
     except OSError as error:
         raise Error(f"cannot read the data {path}: {error.strerror or error}") from None
+    except MemoryError:
+        raise Error(f"the data {path} does not fit in memory") from None
     except (ValueError, EOFError, BadZipFile, zlib.error, RuntimeError):
         raise Error(f"the data {path} is not an .npz file of numeric arrays") from None
 

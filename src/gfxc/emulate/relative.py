@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from copy import copy
 from functools import cache
 
 import numpy as np
@@ -12,6 +11,7 @@ from gfxc.emulate.descriptor import bits
 from gfxc.emulate.faults import LaneFault
 from gfxc.emulate.site import GPR_INDEXING, Site
 from gfxc.emulate.waves import Step, Waves
+from gfxc.machine.inst import Inst
 from gfxc.target import isa
 from gfxc.target.op import VALU
 from gfxc.target.registers import AGPR0, M0, VCC, VGPR0
@@ -42,16 +42,23 @@ def _moved(site: Site, number: int, offset: int, dwords: int) -> int | None:
     return number + offset if number + offset + dwords <= end else None
 
 
+def _copy(inst: Inst) -> Inst:
+    """`copy.copy` cannot make a class that mypyc has compiled."""
+    twin = Inst(inst.op, list(inst.dst), list(inst.src), inst.imm)
+    for field in ("literal", "bits", "neg", "abs", "op_sel", "op_sel_hi", "neg_hi", "omod", "sdwa", "dpp"):
+        setattr(twin, field, getattr(inst, field))
+    return twin
+
+
 def prepare(site: Site, prepare_plain: Callable[[Site], Step | None]) -> Step:
     name, mask_dwords = site.name, site.target.mask_dwords
 
     @cache
     def plain_step(m0: int) -> Step | None:
-        inst = copy(site.inst)
+        inst = _copy(site.inst)
         if "rel" in name:
             inst.op = isa.op("v_swap_b32" if "swap" in name else f"{name[0]}_mov{name[-4:]}")
         source_offsets, offset = _offsets(name, m0)
-        inst.src, inst.dst = list(inst.src), list(inst.dst)
         for index, number in enumerate(inst.src[:3]):
             moved = _moved(site, number, source_offsets[index], inst.src_dwords(index, mask_dwords))
             inst.src[index] = number & VGPR0 if moved is None else moved  # the hardware reads the first register
