@@ -56,6 +56,10 @@ def inputs(random: np.random.Generator, slot_type: int, dwords: int) -> np.ndarr
     return np.stack(parts, axis=1).view(np.uint32)
 
 
+def is_atomic(op: ops.Op) -> bool:
+    return bool(op.flags & ops.LOADS and op.flags & ops.STORES) and "_lds_" not in op.name
+
+
 def as_values(rows: np.ndarray) -> list[Value]:
     return [Value(int.from_bytes(row.tobytes(), "little"), "u", 8 * row.nbytes) for row in np.ascontiguousarray(rows)]
 
@@ -88,7 +92,7 @@ class Bench:
         site = Site(plain(op, self.target), 0, 4, self.descriptor.mode, self.code, self.descriptor)
         mnemonic = isa.encoding(self.target, op).mnemonic
         random = np.random.default_rng(zlib.crc32(op.name.encode()))
-        before, after, float_bits = (self.atomic if isa.is_atomic(op) else self.arithmetic)(site, random)
+        before, after, float_bits = (self.atomic if is_atomic(op) else self.arithmetic)(site, random)
         for index in range(SAMPLES):
             given = {name: values[index] for name, values in before.items()}
             machine = Machine(self.manual, given | {"EXEC": Value(1, "u", 64), "IEEE_MODE": Value(1)})
@@ -134,6 +138,8 @@ class Bench:
         data[-1][::3] = old[::3]
         data[0][1::3] = old[1::3]
         new = atomics.update_for(site)(*(each.view(f"u{4 * dwords}")[:, 0] for each in (old, *data)))
+        if "cmpstore" in isa.encoding(self.target, site.inst.op).mnemonic:
+            data.reverse()  # the decoder puts them in ds_cmpst's order
         before = {"MEM": as_values(old), "DATA": as_values(np.hstack(data)), "DATA2": as_values(data[-1])}
         return before, {"MEM": as_values(new[:, None])}, FLOAT_BITS.get(slot_type, 0)
 
@@ -143,12 +149,14 @@ def candidates(target: Target) -> Iterator[ops.Op]:
     for op in isa.all_ops():
         has_operands = op.srcs and all(slot.takes & (ops.TAKES_SGPR | ops.TAKES_VGPR) for slot in op.srcs)
         is_plain = op.unit in (ops.SALU, ops.VALU) and has_operands and not op.flags & special and not op.immediate
-        if isa.has(target, op) and (is_plain or isa.is_atomic(op)):
+        if isa.has(target, op) and (is_plain or is_atomic(op)):
             yield op
 
 
-def without_addresses(listing: str) -> str:
-    listing = re.sub(r"(?m)^addr = .*$", "", re.sub(r"MEM\[(addr|ADDR)\]", "MEM", listing))
+def simplified(listing: str) -> str:
+    """Without addresses and exception flags, or the definition of a function that the interpreter has."""
+    listing = re.sub(r"(?m)^addr = .*$|TRAPSTS\.\w+ = 1|ABSDIFF = lambda[^;]*;", "", listing)
+    listing = re.sub(r"MEM\[(addr|ADDR)\]", "MEM", listing)
     return listing.replace("WAVE_MODE.IEEE", "IEEE_MODE")
 
 
@@ -164,7 +172,7 @@ def main() -> None:
     np.seterr(all="ignore")
     for cpu in arguments.cpus.split(","):
         listings = read_manual(arguments.manuals / MANUALS[cpu] / "README.md")
-        bench = Bench(cpu, {name: without_addresses(listing) for name, listing in listings.items()})
+        bench = Bench(cpu, {name: simplified(listing) for name, listing in listings.items()})
         for op in candidates(bench.target):
             key = op.name, bench.manual.get(isa.encoding(bench.target, op).mnemonic)
             if key in compared or not re.search(arguments.names, op.name):

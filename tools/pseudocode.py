@@ -49,7 +49,7 @@ def from_raw(raw: int, kind: str, bits: int) -> Value:
 def read_manual(path: Path) -> dict[str, str]:
     """The first listing under each instruction's heading, by mnemonic."""
     sections = re.split(r"^#+ ", path.read_text().replace("\\_", "_"), flags=re.M)
-    found = (re.match(r"\W*([A-Z]+_\w+) \d+.*?```\w*\n(.*?)```", section, re.S) for section in sections)
+    found = (re.match(r"\W*([A-Z]+_\w+) \d+.*?\n`(?:``\w*\n)?([^`]+)`", section, re.S) for section in sections)
     return {each[1].lower(): each[2] for each in found if each}
 
 

@@ -15,8 +15,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-sys.path.insert(0, str(ROOT / "bench"))
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "bench"))
 
 import peer
 
@@ -29,6 +28,7 @@ from gfxc.target import isa
 from gfxc.target import op as ops
 from gfxc.target.dpp import QUAD_PERM_END, named_control
 
+SOURCES = Path(__file__).resolve().parent.parent / "src/gfxc"
 TYPES = "b16 f16 bf16 b32 f32 b64 f64 pk_b16 pk_f16 pk_bf16 pk_f32 mask tuple".split()
 SELECTIONS = "byte0 byte1 byte2 byte3 word0 word1 dword".split()
 ran: set[str] = set()
@@ -67,7 +67,7 @@ def forms_by_function(code: bytes) -> dict[str, set[str]]:
 
 
 def named_in_sources() -> set[str]:
-    paths = [path for folder in ("lower", "machine") for path in (ROOT / "src/gfxc" / folder).iterdir()]
+    paths = [path for folder in ("lower", "machine") for path in (SOURCES / folder).iterdir()]
     readers = re.compile("footprint|hazards|audit")  # these name instructions only to recognise them
     texts = [path.read_text() for path in paths if path.is_file() and not readers.match(path.name)]
     return set(re.findall(r"\w+", " ".join(texts))) & {op.name for op in isa.all_ops() if op.unit != ops.PSEUDO}

@@ -1,4 +1,4 @@
-"""Undefined values, races, barrier mismatches and early reads of LDS are found, and what only looks like them is not."""
+"""Undefined values, races, barrier mismatches and early reads of LDS are found, and right code passes."""
 
 import json
 
@@ -69,7 +69,8 @@ RIGHT = [
     ZERO + "ds_write_b32 v1, v4; ds_write_b32 v3, v4",
     "v_and_b32 v4, 252, v1; v_lshrrev_b32 v5, 6, v0; v_or_b32 v4, v4, v5; ds_write_b8 v4, v0",  # bytes of one dword
     ZERO + "global_load_dword v2, v4, s[4:5]; global_atomic_add v4, v0, s[4:5]",
-    "v_mov_b32 v2, v0" + STORE + "global_atomic_add v5, v1, v0, s[4:5] offset:512 glc; global_load_dword v6, v3, s[4:5]",
+    "v_mov_b32 v2, v0" + STORE + "global_atomic_add v5, v1, v0, s[4:5] offset:512 glc;"
+    "global_load_dword v6, v3, s[4:5]",
     FIRST_WAVE + "s_barrier; s_endpgm; on: s_barrier",
 ]  # fmt: skip
 
@@ -130,7 +131,7 @@ RACY = """define amdgpu_kernel void @k(ptr addrspace(1) %out) !dbg !3 {
 !0 = distinct !DICompileUnit(language: DW_LANG_C99, file: !1, emissionKind: LineTablesOnly)
 !1 = !DIFile(filename: "racy.cl", directory: "")
 !2 = !{i32 2, !"Debug Info Version", i32 3}
-!3 = distinct !DISubprogram(name: "k", file: !1, unit: !0, type: !DISubroutineType(types: !{}), spFlags: DISPFlagDefinition)
+!3 = distinct !DISubprogram(name: "k", file: !1, unit: !0, type: !DISubroutineType(types: !{}), spFlags: 8)
 !4 = !DILocation(line: 7, column: 5, scope: !3)
 """
 

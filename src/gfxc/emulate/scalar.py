@@ -59,7 +59,7 @@ _WITH_SCC: dict[str, Operation] = {
     "sub_i32": lambda a, b: _with_overflow(long(a) - b),
     **{f"lshl{count}_add": partial(_shift_and_add, count) for count in range(1, 5)},
     **each("min_i32 min_u32", lambda a, b: (np.minimum(a, b), a < b)),
-    **each("max_i32 max_u32", lambda a, b: (np.maximum(a, b), a > b)),
+    **each("max_i32 max_u32", lambda a, b: (np.maximum(a, b), a >= b)),
 }
 
 # Where one of these, or an operation shared with the vector unit, sets SCC, it says that the result is not zero.
