@@ -42,7 +42,7 @@ def test_registers_are_released_early_only_if_they_limit_occupancy():
 
 
 PAIRED = {
-    "v_add_f32 v0, v2, v3; v_mul_f32 v1, v4, v5": "v_dual_add_f32 v0, v2, v3 :: v_dual_mul_f32 v1, v4, v5",
+    "v_add_f32 v0, v2, v3; v_mul_f32 v1, v4, v5": "v_dual_add_f32 v0, v2, v3 :: v_dual_mul_f32 v1, v5, v4",
     "v_add_f32 v0, v2, v3; v_mul_f32 v1, v6, v5": "v_dual_add_f32 v0, v2, v3 :: v_dual_mul_f32 v1, v5, v6",
     "v_and_b32 v0, v2, v3; v_mov_b32 v1, 0": "v_dual_mov_b32 v1, 0 :: v_dual_and_b32 v0, v2, v3",
     "v_mov_b32 v0, 0; s_mov_b32 s0, 0; v_mov_b32 v1, 0":
@@ -59,6 +59,7 @@ UNPAIRED = {
     "both even": "v_mov_b32 v0, 0; v_mov_b32 v2, 0",
     "dependent": "v_mov_b32 v0, 0; v_mov_b32 v1, v0",
     "one bank": "v_mov_b32 v0, v4; v_mov_b32 v1, v8",
+    "one parity, which can lose its interlock": "v_mov_b32 v0, v4; v_mov_b32 v1, v6",
     "two literals": "v_mov_b32 v0, 1000; v_mov_b32 v1, 2000",
     "a modifier": "v_add_f32 v0, -v2, v3; v_mov_b32 v1, 0",
     "two second halves": "v_and_b32 v0, v2, v3; v_and_b32 v1, v4, v5",
@@ -74,3 +75,7 @@ def test_unpaired(name):
 
 def test_wave64_has_no_pairs():
     assert "::" not in finished("v_mov_b32 v0, 0; v_mov_b32 v1, 0", "gfx1100 w64", opt_level=2)
+
+
+def test_a_wide_store_with_a_scalar_offset_keeps_its_data():
+    assert "s_nop" in finished("buffer_store_dwordx4 v[0:3], v4, s[0:3], s4 offen; v_mov_b32 v0, 0", "gfx942")

@@ -9,6 +9,7 @@ from gfxc.machine.inst import CLAMP, LONG, Inst
 from gfxc.target import hazards, isa
 from gfxc.target.constants import is_inline
 from gfxc.target.op import MASK, Op
+from gfxc.target.processors import Target
 from gfxc.target.registers import LITERAL, VCC, VGPR0
 
 _WINDOW: Final = 12
@@ -22,13 +23,13 @@ _halves: Final = [-1] * 4096  # by Op.id
 
 
 def pair_instructions(code: Code) -> None:
-    moves_are_free = code.target.generation >= 12
+    target = code.target
     for number, lines in enumerate(code.lines):
         halves = [_half(line.inst) if line.kinds & hazards.VALU else _NO_HALF for line in lines]
         merged = [False] * len(lines)  # into another line
         for index in range(len(lines)):
             if halves[index]:
-                _find_partner(lines, halves, merged, index, moves_are_free)
+                _find_partner(lines, halves, merged, index, target)
         code.lines[number] = [lines[index] for index in range(len(lines)) if not merged[index]]
 
 
@@ -63,9 +64,7 @@ def _swap_sources(inst: Inst) -> bool:
     return True
 
 
-def _find_partner(
-    lines: list[Footprint], halves: list[int], merged: list[bool], index: int, moves_are_free: bool
-) -> None:
+def _find_partner(lines: list[Footprint], halves: list[int], merged: list[bool], index: int, target: Target) -> None:
     early = lines[index]
     passes_load = False
     for later in range(index + 1, min(len(lines), index + _WINDOW)):
@@ -80,7 +79,7 @@ def _find_partner(
         early_is_first = halves[index] == _EITHER_HALF
         if _reads(late.inst, early.inst.dst[0]) or (not early_is_first and _reads(early.inst, late.inst.dst[0])):
             continue
-        if not _scalars_fit(early.inst, late.inst) or not _fit_banks(early.inst, late.inst, moves_are_free):
+        if not _scalars_fit(early.inst, late.inst) or not _fit_banks(early.inst, late.inst, target):
             continue
         # Going up past a load could put a wait for an earlier load ahead of it.
         rises = not passes_load and _can_pass(late, lines, merged, index + 1, later)
@@ -114,22 +113,23 @@ def _scalars_fit(one: Inst, other: Inst) -> bool:
     return len(scalars) <= 2 and (one.literal == other.literal or not (_reads(one, LITERAL) and _reads(other, LITERAL)))
 
 
-def _fit_banks(one: Inst, other: Inst, moves_are_free: bool) -> bool:
+def _fit_banks(one: Inst, other: Inst, target: Target) -> bool:
     """Whether the two can read their sources at once. May swap the sources of one to that end."""
-    if _banks_differ(one, other, moves_are_free):
+    if _banks_differ(one, other, target):
         return True
     if len(other.src) > 1 and other.src[1] >= VGPR0 and _swap_sources(other):
-        return _banks_differ(one, other, moves_are_free)
-    return len(one.src) > 1 and one.src[1] >= VGPR0 and _swap_sources(one) and _banks_differ(one, other, moves_are_free)
+        return _banks_differ(one, other, target)
+    return len(one.src) > 1 and one.src[1] >= VGPR0 and _swap_sources(one) and _banks_differ(one, other, target)
 
 
-def _banks_differ(one: Inst, other: Inst, moves_are_free: bool) -> bool:
-    if moves_are_free and len(one.src) == 1 and len(other.src) == 1:
+def _banks_differ(one: Inst, other: Inst, target: Target) -> bool:
+    if target.generation >= 12 and len(one.src) == 1 and len(other.src) == 1:
         return True
+    banks = 1 if target.has("dual_interlock_bug") else 3  # a source may not wait for its writer if parities agree
     for index in range(min(len(one.src), len(other.src))):
         mine = one.src[index]
         theirs = other.src[index]
-        if mine >= VGPR0 and theirs >= VGPR0 and (mine ^ theirs) & (1 if index == 2 else 3) == 0:
+        if mine >= VGPR0 and theirs >= VGPR0 and (mine ^ theirs) & (1 if index == 2 else banks) == 0:
             return False
     return True
 

@@ -26,7 +26,7 @@ def finish(blocks: list[CodeBlock], target: Target, is_kernel: bool, opt_level: 
     if not blocks:
         return
     optimise = opt_level > 0
-    code = Code(blocks, target, is_kernel)
+    code = Code(blocks, target, is_kernel, True)
     if code.kinds & hazards.WIDE_SHIFT and hazards.has_shift_bug(target):
         avoid_shift_bug(code)
     if optimise and target.has("dual_issue") and target.wave_size == 32:

@@ -91,7 +91,7 @@ class Code:
     does not show.
     """
 
-    def __init__(self, blocks: list[CodeBlock], target: Target, is_kernel: bool) -> None:
+    def __init__(self, blocks: list[CodeBlock], target: Target, is_kernel: bool, is_ours: bool = False) -> None:
         self.blocks = blocks
         self.target = target
         self.is_kernel = is_kernel
@@ -101,6 +101,8 @@ class Code:
         self.kinds = 0  # of all its instructions
         self._has_sgemm = target.has("scope_bits")
         self._op_kinds = _op_kinds[int(self._has_sgemm)]
+        # LLVM learnt of this only after version 22, so other compilers' code is not held to it.
+        self._any_wide_store_lingers = is_ours and target.has("forwarding_hazards")
         self._mask_dwords = target.mask_dwords
         self._lds_reads = M0_BIT if target.has("lds_needs_m0") else 0
         self.lines = [[self.footprint(inst) for inst in block.insts] for block in blocks]
@@ -210,7 +212,7 @@ class Code:
             line.scalar_reads |= M0_BIT
             line.kinds |= hazards.ADDRESSES_BY_M0
         elif op.flags & ops.STORES and op.srcs[-1].dwords > 2:
-            if op.unit != ops.BUFFER or not scalar_bits(inst.src[2], 1):
+            if op.unit != ops.BUFFER or self._any_wide_store_lingers or not scalar_bits(inst.src[2], 1):
                 line.kinds |= hazards.WIDE_STORE
 
     def _describe_scalar(self, line: Footprint, inst: Inst) -> None:

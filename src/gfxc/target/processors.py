@@ -21,7 +21,7 @@ _RDNA: Final = _GFX9_ON + _RDNA_ALU + "store_counter clauses "
 _GFX10: Final = _RDNA + "sdwa sdwa_scalar scratch_descriptor back_off_barrier "
 _GFX101: Final = _GFX10 + "xnack flat_offset_bug branch_3f_bug misaligned_lds_bug "
 _GFX11_ON: Final = _RDNA + "architected_scratch packed_ids true16 dual_issue delay_alu back_off_barrier "
-_GFX11: Final = _GFX11_ON + "scratch_swizzle_bug "
+_GFX11: Final = _GFX11_ON + "scratch_swizzle_bug dual_interlock_bug "
 _GFX110: Final = _GFX11 + "mad64_overlap_bug trap_nop_bug "
 _GFX12: Final = _GFX11_ON + "split_counters split_barriers ids_in_ttmp scope_field "
 
