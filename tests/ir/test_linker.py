@@ -72,7 +72,7 @@ def test_constructors_are_appended():
         ((MAIN, get(1), "\n" + get(2)), "2.ll:2:1: error: 'get' is also defined in 1.ll"),
         ((MAIN, "", "define i32 @get() {\n  ret void\n}"), "2.ll:2:3: error: the function returns i32"),
         ((MAIN, "@get = addrspace(1) global i8 0"), "0.ll:3:3: error: 'get' is in address space 0 here, and 1 in 1.ll"),
-        (('target triple = "amdgcn--"', 'target triple = "x86_64--"'), "1.ll: error: the triple x86_64-- does not"),
+        (('target triple = "amdgcn--"', 'target triple = "x86_64--"'), "1.ll:1:1: error: the architecture 'x86_64' is"),
     ],
 )
 def test_errors_name_the_input(texts, message):

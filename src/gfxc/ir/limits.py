@@ -15,6 +15,6 @@ MAX_VALUE_BYTES: Final = 1 << 16
 MAX_VALUE_MEMBERS: Final = 1 << 13
 MAX_EXPRESSION_SIZE: Final = 1 << 20
 MAX_LOOP_DEPTH: Final = 256
-MAX_BRANCH_DEPTH: Final = 1024  # of those that lanes take apart: each keeps a mask live in all blocks within it
+MAX_BRANCH_DEPTH: Final = 512  # of those that lanes take apart: each keeps a mask live in all blocks within it
 MAX_EXPANSION: Final = 500_000  # IR instructions that one pass adds to a function
 MAX_FUNCTION_NODES: Final = 500_000  # machine instructions, before any are combined
