@@ -21,10 +21,8 @@ ROOT = Path(__file__).resolve().parent.parent
 SAXPY, LAUNCH = ROOT / "examples/saxpy.ll", ROOT / "examples/saxpy.json"
 PROCESSORS = "gfx600 gfx700 gfx803 gfx900 gfx90a gfx942 gfx950 gfx1010 gfx1030 gfx1100 gfx1201".split()
 NUMBERS = [0, 1, -1, 2, 3, 5, 7, 8, 16, 33, 64, 255, 256, 1025, 65536, 2**31, 2**32 - 1, 2**32, 2**63, 2**64 - 1, 2**70]
-TYPES = (
-    "i1 i7 i8 i16 i32 i48 i64 i128 f16 bf16 f32 f64 fp128 v1i32 v2i1 v3i8 v2i16 v3f16 v2bf16 v2f32 v5f32 v2f64 v33i32"
-)
-TYPES = [*TYPES.split(), "v2p1", "v2p7", *(f"p{space}" for space in range(11))]
+TYPES = """i1 i7 i8 i16 i32 i48 i64 i128 f16 bf16 f32 f64 fp128 v1i32 v2i1 v3i8 v2i16 v3f16 v2bf16 v2f32 v5f32 v2f64
+    v33i32 v2p1 v2p7 p0 p1 p2 p3 p4 p5 p6 p7 p8 p9 p10""".split()
 SPELT = [*map(intrinsic_samples.spelt, TYPES), "{}", "{i8, double}", "[0 x i32]", "[3 x half]", "token"]
 INTRINSICS = re.findall(r"^(\w\S*) ", intrinsic_samples.TABLE.read_text(), re.M)
 
