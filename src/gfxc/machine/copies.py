@@ -166,6 +166,8 @@ class Copier:
                 self.add("v_accvgpr_read_b32" if AGPR0 <= source < LANE0 else "v_mov_b32", [destination], [source])
         elif self.target.has("unified_agprs") and AGPR0 <= min(destination, source) < LANE0 and is_stack:
             self._access_stack(min(destination, source), max(destination, source) - STACK0, source < STACK0)
+        elif destination < LANE0 and source == CONSTANT0:
+            self.add("v_accvgpr_write_b32", [destination], [source])
         elif not VGPR0 <= source < AGPR0:
             self.move(assignment.spare_vgpr, source)
             self.move(destination, assignment.spare_vgpr)

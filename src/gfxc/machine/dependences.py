@@ -41,6 +41,7 @@ class Unit:
         self.last = index
         self.index = 0  # among the units
         self.predecessors: list[Unit] = []
+        self.free_of: Unit | None = None  # the last fence before an invariant load, which it need not follow
         self.done = False
         # The schedulers' own.
         self.successors: list[Unit] = []
@@ -93,6 +94,7 @@ class MemoryOrder:
         node = unit.node
         access = node.access
         if access is not None and access.invariant and not node.flags & ORDERED:
+            unit.free_of = self.fence
             return
         if self.fence is not None:
             unit.follow(self.fence)

@@ -63,6 +63,7 @@ class LatencyOrder:
         self.stretch = stretch
         self.room = room
         self.latencies = latencies
+        self.in_shadow = False  # of a far load that has only just started, so that one more adds little to the wait
         self.urgent = _find_urgent(stretch.units)
         self.ready = [unit for unit in reversed(stretch.units) if not unit.waiting]  # the last first
 
@@ -71,8 +72,10 @@ class LatencyOrder:
         urgent = self.urgent
         short_stall = 2 * self.latencies.alu
         clock = 0
+        shadow_end = 0
         while self.ready:
             head = self.ready[-1]
+            self.in_shadow = clock < shadow_end
             while urgent and urgent[-1].done:
                 urgent.pop()
             unit = self._early_load(head, clock) if urgent else None
@@ -87,7 +90,10 @@ class LatencyOrder:
                 for file in range(2):
                     self.room.take(file, stretch.growth(unit, file), head.first, unit.first)
             clock = max(clock, unit.ready_at) + 1 + unit.last - unit.first
-            stretch.emit(unit, clock + self.latencies.of(unit.node) - 1)
+            latency = self.latencies.of(unit.node)
+            if latency == _FAR_LOAD and (unit.free_of is None or unit.free_of.done):
+                shadow_end = clock + _FAR_LOAD // 2
+            stretch.emit(unit, clock + latency - 1)
             for successor in unit.successors:
                 if not successor.waiting:
                     self.ready.insert(self._place_of(successor), successor)
@@ -133,6 +139,9 @@ class LatencyOrder:
         if unit.blocked_until >= head.first:
             return False
         is_far_load = self.latencies.of(unit.node) == _FAR_LOAD
+        fence = unit.free_of
+        if is_far_load and fence is not None and fence.node.access is None and not fence.done and not self.in_shadow:
+            return False  # the fence would wait for it
         for file in range(2):
             at_least = self.room.for_loads if is_far_load and file == VGPR else 0
             obstacle = self.room.obstacle(file, self.stretch.growth(unit, file), head.first, unit.first, at_least)
