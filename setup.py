@@ -14,7 +14,7 @@ from setuptools.command.build_ext import build_ext
 
 COMPILED = ("target", "ir", "opt", "machine", "binary", "lower", "cost")
 # By the start of the name. Resources is pickled, which mypyc does not allow a class with its kind of __init__.
-LEFT_AS_PYTHON = ("__init__", "assemble", "disassemble", "resources")
+LEFT_AS_PYTHON = ("__init__", "resources")
 JOBS = min(os.cpu_count() or 1, 8)
 
 
