@@ -59,6 +59,8 @@ VECTOR = [
     ("gfx900", "v_mul_legacy_f32 v0, v1, v2", [0.0, INF], 0.0),
     ("gfx900", "v_mad_f32 v0, v1, 1.0, 0", [1], 0),
     ("gfx900", "v_fma_f32 v0, v1, 1.0, 0", [1], 1),
+    ("gfx900", "v_med3_f32 v0, v1, 0, v1", [0x80000000], 0),
+    ("gfx1100", "s_max_u32 s4, 3, 3; s_cselect_b32 s4, 1, 2; v_mov_b32 v0, s4", [], 1),
     ("gfx900", "v_rcp_f32 v0, v1", [0x400000], INF),
     ("gfx900", "v_exp_f32 v0, v1", [-127.0], 0.0),
     ("gfx900", "v_sin_f32 v0, v1", [0.25], 1.0),
@@ -157,6 +159,13 @@ def nearest(exact, dtype):
     step = Fraction(2) ** (max(exponent, info.minexp) - info.nmant)
     rounded = round(exact / step) * step
     return float(rounded) if abs(rounded) <= Fraction(float(info.max)) else INF if exact > 0 else -INF
+
+
+@pytest.mark.parametrize(("scale", "addend"), [(2.0**-12, 1 + 2.0**-23), (2.0**-75, (2**22 + 1) * 2.0**-149)])
+def test_fma_finds_a_lone_near_tie(scale, addend):
+    a, b, c = np.ones((3, 100), np.float32)
+    a[7], b[7], c[7] = (1 + 2.0**-23) * scale, (1 - 2.0**-23) * scale, addend
+    assert floats.fma(a, b, c).tolist() == [2] * 7 + [addend] + [2] * 92
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])

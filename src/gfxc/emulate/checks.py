@@ -113,7 +113,7 @@ class Checks(Port):
         self.races.all_met()
 
     def end(self, is_complete: bool) -> None:
-        """A race comes first, since it may be the cause of whatever else has gone wrong."""
+        """A race is raised even after a fault, since it may be the cause."""
         waves = self.waves
         counts = waves.barriers.reshape(-1, waves.group_waves)
         if is_complete:

@@ -107,6 +107,7 @@ class Simd:
         unfinished: list[list[int]] = [[] for _ in range(counters.COUNTERS)]
         results = {VECTOR: deque([0] * 4, 4), SLOW_VECTOR: deque([0] * 3, 3), SCALAR: deque([0], 1)}  # latest first
         delays: list[tuple[int, int]] = []
+        lds_pass = timing.lds_pass_clocks(target)
         following = trace[0][0].sites[0].address
         for block, sizes in trace:
             if block.sites[0].address != following:
@@ -135,11 +136,7 @@ class Simd:
                 busy = cost.busy
                 if cost.is_sized:
                     size = next(remaining_sizes)
-                    busy = (
-                        size * timing.lds_pass_clocks(target)
-                        if unit == LDS
-                        else timing.vector_memory_clocks(target, size)
-                    )
+                    busy = size * lds_pass if unit == LDS else timing.vector_memory_clocks(target, size)
                 if unit == SLOW_VECTOR:  # it issues through the vector unit, and then runs beside it
                     start = max(start, free[unit])
                     free[VECTOR] = start + target.mask_dwords

@@ -55,7 +55,9 @@ def extremes(nans: int) -> dict[str, Operation]:
 
     def median(a: Array, b: Array, c: Array) -> Array:
         any_nan = np.isnan(a) | np.isnan(b) | np.isnan(c)
-        return np.where(any_nan, low(low(a, b), c), high(low(a, b), low(high(a, b), c)))
+        most = high(high(a, b), c)  # compared as a number, so either zero stands for it
+        middle = np.where(most == a, high(b, c), np.where(most == b, high(a, c), high(a, b)))
+        return np.where(any_nan, low(low(a, b), c), middle)
 
     return {
         "min": low,
