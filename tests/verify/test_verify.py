@@ -99,6 +99,12 @@ def test_a_function_that_is_only_declared_has_a_stand_in(compiled, result):
     assert verdict(meant, other).result == result
 
 
+def test_a_function_runs_within_the_workgroup_that_it_requires():
+    text = function("i32", "%id = call T @llvm.amdgcn.workitem.id.x()\n%r = and T %id, 7")
+    text = text.replace(") {", ") !reqd_work_group_size !0 {") + "!0 = !{i32 8, i32 8, i32 1}"
+    assert verdict(text, text.replace("and i32 %id, 7", "add i32 %id, 0")).result == "same"
+
+
 def test_padding_is_not_compared():
     text = "define void @f(ptr addrspace(1) %p, T %a) {\nstore T %a, ptr addrspace(1) %p\nret void\n}"
     assert verdict(text.replace("T", "{i1, i32, [2 x <3 x i8>]}")).result == "same"

@@ -10,6 +10,7 @@ from gfxc.emulate.calls import Call
 from gfxc.ir import types
 from gfxc.ir.types import Type
 from gfxc.ir.values import Argument, Function
+from gfxc.ir.workgroup import flat_size_range, required_size
 from gfxc.target.registers import TTMP0
 from gfxc.verify import accesses
 from gfxc.verify.compare import difference_text, judge
@@ -61,8 +62,13 @@ class CallTrial(Trial):
         size = subject.target.wave_size
         super().__init__(subject, function, survey, Geometry((1, 1, 1), (size, 1, 1), size, (3, 2, 1)), inputs)
         self.crowded = crowded
+        lanes = min(size, flat_size_range(function)[1], *required_size(function)[:1])  # each is its work-item's id
+        self.context.items = np.arange(lanes)
         if not crowded or turn % 2 and not survey.uses("mfma", "wmma", ".tr"):
-            self.context.items = np.sort(inputs.random.choice(size, size * 3 // 4 if crowded else 1, replace=False))
+            count = max(lanes * 3 // 4, 1) if crowded else 1
+            self.context.items = np.sort(inputs.random.choice(lanes, count, replace=False))
+        if required_size(function) and survey.uses("dispatch.ptr", "implicitarg"):
+            self.context.doubt = "it reads the size of a workgroup, and is not called in the one that it requires"
 
     def passed_type(self, argument: Argument) -> Type:
         return argument.attributes.has("byval") and argument.attributes.type or argument.type

@@ -27,7 +27,7 @@ class Expressions:
         if type.scalar is I1:
             makers += [self._comparison] * 10
         if any(each.kind == types.VECTOR for each in writer.palette):
-            makers += [self._rearranged, self._bitcast]
+            makers += [self._rearranged, self._bitcast] * (4 if "packed" in writer.features else 1)
         return self.random.choice(makers)(type, depth - 1)
 
     def index(self, count: int, depth: int = 0) -> str:
@@ -143,10 +143,18 @@ class Expressions:
             unsafe = writer.emit(f"icmp ule {type} {shifted}, {literal(type, 1)}")
             b = writer.emit(f"select {with_element(type, I1)} {unsafe}, {type} {literal(type, 1)}, {type} {b}")
             return writer.emit(f"{name} {type} {a}, {b}")
+        if "packed" in writer.features and width % 8 == 0 and writer.chance(0.4):
+            return writer.emit(f"or {type} {self._some_bytes(type, a)}, {self._some_bytes(type, b)}")
         if writer.chance(0.25):
             amount = literal(type, self.random.randrange(width)) if writer.chance(0.6) else self._below(type, b, width)
             return writer.emit(f"{choose(['shl', 'lshr', 'ashr'])} {type} {a}, {amount}")
         return writer.emit(f"{choose(['add', 'add', 'sub', 'mul', 'and', 'or', 'xor', 'xor'])} {type} {a}, {b}")
+
+    def _some_bytes(self, type: Type, value: str) -> str:
+        size, choose = type.scalar.bits // 8, self.random.choice
+        distance, mask = 8 * self.random.randrange(size), int.from_bytes(self.random.choices([0, 255], k=size))
+        moved = self.writer.emit(f"{choose(['shl', 'lshr', 'ashr'])} {type} {value}, {literal(type, distance)}")
+        return self.writer.emit(f"and {type} {moved}, {literal(type, mask)}")
 
     def _integer_intrinsic(self, type: Type, a: str, b: str) -> str:
         writer, choose = self.writer, self.random.choice

@@ -18,7 +18,7 @@ FEATURES = {
     "narrow": 0.5, "long": 0.5, "odd": 0.25, "floats": 0.4, "halves": 0.25, "doubles": 0.2, "vectors": 0.4,
     "intrinsics": 0.5, "division": 0.3, "branches": 0.8, "loops": 0.7, "exits": 0.6, "switches": 0.4,
     "irreducible": 0.25, "private": 0.3, "lds": 0.3, "atomics": 0.25, "calls": 0.25, "lanes": 0.2, "pressure": 0.2,
-    "bytes": 0.35, "flat": 0.4, "poison": 0.25, "wave64": 0.3, "optimised": 0.5,
+    "bytes": 0.35, "flat": 0.4, "poison": 0.25, "wave64": 0.3, "optimised": 0.5, "packed": 0.25,
 }  # fmt: skip
 _TYPES = {
     "narrow": [I8, I16],
@@ -276,9 +276,12 @@ def _palette(random: Random, features: set[str]) -> list[Type]:
     for feature, choices in _TYPES.items():
         scalars += random.choices(choices, k=2) * (feature in features)
     counts = [2, 2, 3, 4, 4, 5, 8] + [16] * ("pressure" in features)
-    return scalars + [
-        vector_type(random.choice(scalars), random.choice(counts)) for _ in range(3 * ("vectors" in features))
-    ]
+    packed = [I8, I16, *(vector_type(type, count) for type, count in ((I8, 4), (I8, 4), (I8, 8), (I16, 2), (I16, 4)))]
+    return (
+        scalars
+        + packed * ("packed" in features)
+        + [vector_type(random.choice(scalars), random.choice(counts)) for _ in range(3 * ("vectors" in features))]
+    )
 
 
 def _function(writer: Writer, callees: list[Callee]) -> tuple[Callee, str]:
