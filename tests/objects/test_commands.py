@@ -162,3 +162,27 @@ def test_llc_warns_and_goes_on():
     done = process("-mcpu=gfx900", "-mattr=+odd", "-amdgpu-scalarize-global-loads=false", module="llc", input=KERNEL)
     assert done.returncode == 0 and "s_endpgm" in done.stdout
     assert [line.split(":")[0] for line in done.stderr.splitlines()] == ["warning", "warning"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "said"),
+    [
+        ("-function-sections", 0, "warning: ignoring -function-sections"),
+        ("--data-sections=true", 0, "warning: ignoring -data-sections"),
+        ("-code-model small", 0, "warning: ignoring -code-model"),
+        ("-frame-pointer=all", 0, "warning: ignoring -frame-pointer"),
+        ("-time-passes", 0, "allocate"),
+        ("-stop-after=finalize-isel", 2, "-stop-after is not supported"),
+        ("-run-pass none", 2, "-run-pass is not supported"),
+    ],
+)
+def test_llc_flags_without_a_counterpart(folder, capsys, flags, status, said):
+    assert llc.main([*flags.split(), "k.ll", "-mcpu=gfx942"]) == status
+    assert said in capsys.readouterr().err
+    assert status or (folder / "k.s").read_text() == gfxc.compile(KERNEL, mcpu="gfx942").asm
+
+
+@pytest.mark.parametrize("command", [main, llc])
+def test_mcpu_help_lists_the_processors(capsys, command):
+    assert command.main(["-mcpu=help"]) == 0
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()[1:]] == list(PROCESSORS)

@@ -9,12 +9,14 @@ import stat
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, BinaryIO
 
 import gfxc
 from gfxc.errors import Error, as_error
+from gfxc.ir.limits import MAX_INPUT_BYTES
 from gfxc.target import resolve
 
+_PIECE_BYTES = 1 << 20
 _owns_process = False
 
 
@@ -33,8 +35,16 @@ def add_option(parser: argparse.ArgumentParser, name: str, **settings: Any) -> N
     parser.add_argument(f"-{name}", f"--{name}", **settings)
 
 
+def _processor(name: str) -> str:
+    if name == "help":
+        from gfxc.cli import targets
+
+        sys.exit(targets.main([]))
+    return name
+
+
 def add_target_options(parser: argparse.ArgumentParser) -> None:
-    add_option(parser, "mcpu", metavar="CPU", help="processor or target id (default: the module's)")
+    add_option(parser, "mcpu", type=_processor, metavar="CPU", help="processor or target id (default: the module's)")
     add_option(parser, "mtriple", metavar="T", help="target triple (default: the module's, or amdgcn-amd-amdhsa)")
     add_option(
         parser, "mattr", metavar="F", action="append", default=[], help="features, as in +wavefrontsize64,-xnack"
@@ -94,9 +104,19 @@ def drop_unknown_features(arguments: argparse.Namespace) -> None:
 def read_input(path: str) -> tuple[bytes, str]:
     """A file's contents, or standard input's for "-", and the name for messages."""
     if path == "-":
-        return sys.stdin.buffer.read(), "<stdin>"
+        return _read_within_limit(sys.stdin.buffer, "<stdin>"), "<stdin>"
     with open(path, "rb") as file:
-        return file.read(), path
+        return _read_within_limit(file, path), path
+
+
+def _read_within_limit(file: BinaryIO, name: str) -> bytes:
+    """In pieces, since Python reserves as much memory as a read asks for."""
+    pieces = [file.read(_PIECE_BYTES)]
+    while len(pieces[-1]) == _PIECE_BYTES:
+        pieces.append(file.read(_PIECE_BYTES))
+        if (len(pieces) - 1) * _PIECE_BYTES + len(pieces[-1]) > MAX_INPUT_BYTES:
+            raise Error(f"an input has at most {MAX_INPUT_BYTES >> 20} MiB", name)
+    return b"".join(pieces)
 
 
 def check_output(input_path: str, path: str) -> None:
@@ -137,7 +157,7 @@ def _replace(path: str, content: bytes, mode: int | None) -> None:
 
 
 def stop_collecting() -> None:
-    """For a command that is one pass over its input: if the process ends with it, nothing is worth collecting afterwards."""
+    """For a command that goes once through its input, after which the process ends."""
     if _owns_process:
         gc.disable()
 

@@ -54,39 +54,41 @@ def main(argv: list[str], epilog: str | None = None) -> int:
         parser.error("give a file to compile, or - for standard input")
     common.stop_collecting()
     output = "-" if arguments.output is None else arguments.output
-    translate(paths + arguments.link, output, arguments.filetype or filetype_of(output) or "asm", arguments)
+    filetype = arguments.filetype or filetype_of(output) or "asm"
+    sys.stderr.write(translate(paths + arguments.link, output, filetype, arguments))
     return 0
 
 
-def translate(paths: list[str], output: str, filetype: str, arguments: argparse.Namespace) -> None:
-    """Make one output from modules to link, or from one assembly file."""
+def translate(paths: list[str], output: str, filetype: str, arguments: argparse.Namespace) -> str:
+    """Make one output from modules to link, or from one assembly file. Returns any warnings."""
     for path in paths:
         common.check_output(path, output)
     with collector_paused():
         (source, file), *others = map(common.read_input, paths)
         if filetype_of(paths[0]) == "asm":
-            content = assembled(source, file, filetype, arguments)
+            content, warnings = assembled(source, file, filetype, arguments), ""
         else:
-            content = _compiled(source, file, others, filetype, arguments)
+            content, warnings = _compiled(source, file, others, filetype, arguments)
     common.write_output(output, content)
+    return warnings
 
 
 def _compiled(
     source: bytes, file: str, others: list[tuple[bytes, str]], filetype: str, arguments: argparse.Namespace
-) -> bytes:
+) -> tuple[bytes, str]:
     compile_ = gfxc.compile  # loaded before any timing starts
     trace = Trace(PASSES if arguments.print_after_all else arguments.print_after, sys.stderr)
     options = common.compile_keywords(arguments)
     code = compile_(source, file=file, link=others, check=arguments.check, observer=trace, **options)
     content = form_of(code, filetype)
     trace.after("write", None)
+    if arguments.time_passes:
+        print(trace.times(), file=sys.stderr)
     if code.program and any(kernel.spills for kernel in code.kernels.values()):
         from gfxc.report.spill_causes import spill_warnings
 
-        sys.stderr.write(spill_warnings(code.program, file))
-    if arguments.time_passes:
-        print(trace.times(), file=sys.stderr)
-    return content
+        return content, spill_warnings(code.program, file)
+    return content, ""
 
 
 def filetype_of(path: str) -> str | None:

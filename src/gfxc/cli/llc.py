@@ -11,6 +11,7 @@ from gfxc.cli import common
 from gfxc.cli.compile import SUFFIXES, form_of
 from gfxc.collector import collector_paused
 from gfxc.options import Options
+from gfxc.trace import Trace
 
 # Flags that steer LLVM's own passes or only permit a liberty, so that the code is right without them.
 _IGNORED_SWITCHES = (
@@ -20,6 +21,11 @@ _IGNORED_SWITCHES = (
     "opaque-pointers",
 )  # fmt: skip
 _IGNORED_SETTINGS = ("global-isel-abort", "misched", "relocation-model")
+# Flags that ask for something that the output will lack, though the code is right without it.
+_UNMET_SWITCHES = ("data-sections", "function-sections", "show-mc-encoding")
+_UNMET_SETTINGS = ("code-model", "frame-pointer")
+_PIPELINE_CUTS = ("run-pass", "start-after", "start-before", "stop-after", "stop-before")
+_OFF = ("0", "false")
 _DENORMAL_MODES = ("ieee", "preserve-sign", "positive-zero", "dynamic")
 
 
@@ -40,6 +46,7 @@ def _compile(argv: list[str]) -> int:
         from gfxc.api import compile_loaded
         from gfxc.ir.source import load_module
 
+        options.observer = trace = Trace()
         module, target = load_module(
             *common.read_input(arguments.file),
             **common.target_keywords(arguments),
@@ -49,6 +56,9 @@ def _compile(argv: list[str]) -> int:
         code = compile_loaded(module, target, options)
         if arguments.filetype != "null":
             common.write_output(output, form_of(code, arguments.filetype))
+    trace.after("write", None)
+    if arguments.time_passes:
+        print(trace.times(), file=sys.stderr)
     return 0
 
 
@@ -63,14 +73,21 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     common.add_option(parser, "denormal-fp-math-f32", choices=_DENORMAL_MODES, metavar="MODE")
     common.add_check_option(parser)
     common.add_version_option(parser)
-    for name in _IGNORED_SETTINGS:
+    common.add_option(parser, "time-passes", action="store_true", help="show where the time goes")
+    for name in _IGNORED_SETTINGS + _UNMET_SETTINGS:
         common.add_option(parser, name, help=argparse.SUPPRESS)
 
     kept: list[str] = []
     for word in argv:
         name, _, setting = word.lstrip("-").partition("=") if word.startswith("-") else ("", "", "")
-        if name == "verify-machineinstrs":
-            kept += [] if setting.lower() in ("0", "false") else ["-verify-machineinstrs"]
+        if name in ("time-passes", "verify-machineinstrs"):
+            kept += [] if setting.lower() in _OFF else [f"-{name}"]
+        elif name in _PIPELINE_CUTS:
+            parser.error(f"-{name} is not supported: gfxc has neither LLVM's passes nor its MIR")
+        elif name in _UNMET_SWITCHES + _UNMET_SETTINGS:
+            kept += [word] if name in _UNMET_SETTINGS else []
+            if setting.lower() not in _OFF:
+                print(f"warning: ignoring -{name}, which gfxc does not implement", file=sys.stderr)
         elif name.startswith("amdgpu-"):
             print(f"warning: ignoring -{name}, which steers a pass of LLVM's", file=sys.stderr)
         elif name not in _IGNORED_SWITCHES:

@@ -9,6 +9,7 @@ from functools import partial
 
 from gfxc.batch import Task, run_tasks
 from gfxc.cli.compile import SUFFIXES, filetype_of, translate
+from gfxc.errors import Error
 
 
 def compile_each(arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> int:
@@ -29,12 +30,13 @@ def compile_each(arguments: argparse.Namespace, parser: argparse.ArgumentParser)
         Task(path, partial(translate, [path, *arguments.link], output, filetype, settings))
         for output, path in inputs.items()
     ]
-    errors = [error for error in run_tasks(tasks, arguments.jobs) if error is not None]
-    for error in errors:
-        print(error, file=sys.stderr)
-    if errors and len(tasks) > 1:
-        print(f"{len(errors)} of {len(tasks)} files failed", file=sys.stderr)
-    return 1 if errors else 0
+    failures = 0
+    for result in run_tasks(tasks, arguments.jobs):
+        failures += isinstance(result, Error)
+        sys.stderr.write(f"{result}\n" if isinstance(result, Error) else result)
+    if failures and len(tasks) > 1:
+        print(f"{failures} of {len(tasks)} files failed", file=sys.stderr)
+    return 1 if failures else 0
 
 
 def _inputs_by_output(arguments: argparse.Namespace, suffix: str, parser: argparse.ArgumentParser) -> dict[str, str]:
