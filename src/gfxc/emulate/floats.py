@@ -86,22 +86,24 @@ def sum_to_odd(a: Array, b: Array) -> Array:
 def fma(a: Array, b: Array, c: Array) -> Array:
     if a.itemsize == 8:
         return fma_f64(a, b, c)
-    total = np.empty(np.broadcast(a, b, c).shape)
-    total[...] = b
+    shape = np.broadcast(a, b, c).shape
+    a, b = (a, b) if a.size < b.size else (b, a)
+    total = (b if b.shape == shape else np.broadcast_to(b, shape)).astype(np.float64, order="C")
     total *= wide(a)  # exact
     total += c
     result, is_normal = _rounded(total, a.dtype)
     # Rounding twice goes wrong only where the first is inexact and lands halfway between two results.
     low_bits = unsigned(total).astype(np.uint32)
     low_bits <<= 3  # those that a normal f32 drops
-    suspects = low_bits == 1 << 31 if is_normal and a.itemsize == 4 else low_bits << 1 == 0
-    count = np.count_nonzero(suspects)
-    if count > total.size // 64:  # as with short factors, whose sums are mostly exact
+    is_normal_f32 = is_normal and a.itemsize == 4
+    if is_normal_f32 and signed(low_bits).min() != -(1 << 31):
+        return result
+    suspects = low_bits == 1 << 31 if is_normal_f32 else low_bits << 1 == 0
+    if np.count_nonzero(suspects) > total.size // 64:  # as with short factors, whose sums are mostly exact
         product, addend = wide(a) * wide(b), wide(c)
         suspects &= (total - product != addend) | (total - addend != product)
-    if count:
-        places = np.flatnonzero(suspects)
-        a, b, c = (wide(np.broadcast_to(value, total.shape).flat[places]) for value in (a, b, c))
+    if len(places := np.flatnonzero(suspects)):
+        a, b, c = (wide(np.broadcast_to(value, shape).flat[places]) for value in (a, b, c))
         result.put(places, sum_to_odd(a * b, c))
     return result
 
