@@ -38,30 +38,16 @@ KINDS = [
     "noundef inreg signext zeroext noalias byval(i64) byref({}) sret(i8) returned nest",
 ]
 STRING_ATTRIBUTES = """amdgpu-flat-work-group-size amdgpu-waves-per-eu amdgpu-max-num-workgroups amdgpu-gds-size
-    amdgpu-32bit-address-high-bits amdgpu-ieee denormal-fp-math denormal-fp-math-f32 target-cpu target-features""".split()
-SETTINGS = [
-    "",
-    "x",
-    "0",
-    "1,",
-    "64,1",
-    "1,1",
-    "9999,0",
-    "-1",
-    "0x10",
-    "1,2,3",
-    "9" * 5000,
-    "\\D9\\A1",
-    ",",
-    "+",
-    "\\FF",
-]
+    amdgpu-32bit-address-high-bits amdgpu-ieee denormal-fp-math denormal-fp-math-f32 target-cpu
+    target-features""".split()
+SETTINGS = ["", "9" * 5000, *r"x 0 1, 64,1 1,1 9999,0 -1 0x10 1,2,3 \D9\A1 , + \FF".split()]
 METADATA = """range fpmath noalias.addrspace mmra llvm.loop invariant.load nontemporal noalias alias.scope dbg align
     reqd_work_group_size work_group_size_hint vec_type_hint kernel_arg_name kernel_arg_type absolute_symbol""".split()
 NAMED_METADATA = ["llvm.module.flags", "llvm.printf.fmts", "opencl.ocl.version", "llvm.dbg.cu"]
 ITEMS = ["null", '!"\\FF"', "!9999", "!{}", "i32 1", "i32 -1", "i128 -1", "float 1.0", "ptr null", "i32 undef", "{} {}"]
 
 _TOKEN = re.compile(r'ptr addrspace\(\d+\)|<\d+ x \w+>|"[^"\n]*"|-?[\w.]+|\s+|.')
+_PLACED = re.compile(r"\.ll:\d+:\d+: error|undefined symbol|code object version")  # or about the whole module
 _TYPE = re.compile(r"ptr.*|<\d.*|i\d+|half|bfloat|float|double")
 
 
@@ -217,6 +203,6 @@ def outcome(command, path):
     message = errors.getvalue()
     if "a bug in gfxc" in message or "out of memory" in message or status > 1:
         return re.sub(r"\d+", "N", message.partition("error: ")[2].strip())
-    if path.suffix == ".ll" and status and not re.search(r"\.ll:\d+:\d+: error|undefined symbol", message):
+    if path.suffix == ".ll" and status and not _PLACED.search(message):
         return "no position: " + " ".join(re.sub(r"\d+", "N", message.partition("error: ")[2]).split()[:4])
     return "refused" if status else "accepted"

@@ -85,3 +85,9 @@ def test_too_much_lds():
 def test_a_quoted_name_cannot_stretch_or_colour_the_message():
     _, message = refusal(kernel(f'  %x = add i32 %"\\1B[31m\\0A{"n" * 9999}", 1'))
     assert message.startswith("'%\\x1b[31m\\nnn") and message.endswith("is not defined") and len(message) < 700
+
+
+@pytest.mark.parametrize("aliasee", ["declare void @f()", "define available_externally void @f() { ret void }"])
+def test_an_alias_of_what_is_not_here(aliasee):
+    line, message = refusal(f"{aliasee}\n@a = alias void (), ptr @f")
+    assert line.startswith("@a") and "alias" in message

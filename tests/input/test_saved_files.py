@@ -23,6 +23,7 @@ SAVED = {
 COMMANDS = [
     (".ll", ["{}"]),
     (".ll", ["cost", "{}"]),
+    (".ll", ["report", "{}", "--no-advice"]),
     (".ll", ["verify", "{}", "--runs=1"]),
     (".ll", ["run", "{}", LAUNCH]),
     (".s", ["{}"]),
@@ -54,3 +55,8 @@ def test_strings_in_assembly_keep_their_bytes(tmp_path):
     (tmp_path / "k.s").write_text('.rodata ; 5" wide\r\n.ascii\u00a0"a\u00a0b\u200b"\r\n', "utf-8")
     assert main([str(tmp_path / "k.s"), "-mcpu=gfx942", "-o", str(tmp_path / "k.o")]) == 0
     assert "a\u00a0b\u200b".encode() in (tmp_path / "k.o").read_bytes()
+
+
+def test_utf16_without_a_mark_is_named():
+    with pytest.raises(gfxc.Error, match="UTF-16 needs a byte-order mark"):
+        gfxc.compile(SAXPY.read_text().encode("utf-16-le"), mcpu="gfx942")

@@ -78,6 +78,8 @@ def decode_text(source: bytes, file: str) -> str:
         raise Error("this is an ELF file, not text", file)
     if source.startswith((b"\xff\xfe", b"\xfe\xff")):
         return source.decode("utf-16", "replace")
+    if b"\0" in source[:2]:
+        raise Error("this is not UTF-8 text, and UTF-16 needs a byte-order mark", file)
     return source.removeprefix(b"\xef\xbb\xbf").decode("utf-8", "surrogateescape")
 
 
