@@ -76,7 +76,7 @@ class Device:
         """Run `grid` workgroups. `kernarg` holds the explicit arguments; the hidden ones are added here.
 
         `lds_contents`, bytes for each workgroup, is what the dynamic LDS starts with, and is changed in place.
-        `checked` adds the checks of `checks.py`.
+        `checked` adds the checks of `checks.py`, which take all of LDS as unwritten.
         """
         descriptor = self.descriptor(kernel)
         executor = self._executor(descriptor, checked)
