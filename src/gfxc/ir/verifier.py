@@ -14,7 +14,7 @@ from gfxc.ir.limits import MAX_EXPRESSION_SIZE, MAX_NESTING
 from gfxc.ir.spelling import opcode_name
 from gfxc.ir.typecheck import check_value_type, type_fault
 from gfxc.ir.types import FUNCTION, POINTER, VOID, same_type, type_text
-from gfxc.ir.values import Block, Call, Function, GlobalVariable, InlineAsm, Module, Value
+from gfxc.ir.values import Block, Call, Function, Global, GlobalVariable, InlineAsm, Module, Value
 
 
 def verify_module(module: Module) -> None:
@@ -36,6 +36,14 @@ def _title(value: Value) -> str:
 
 def _block_title(block: Block) -> str:
     return f"block '{block.name}'" if block.name else "a numbered block"
+
+
+def _is_defined_here(value: Global) -> bool:
+    if value.linkage == "available_externally":
+        return False
+    if isinstance(value, GlobalVariable):
+        return value.initializer is not None
+    return isinstance(value, Function) and len(value.body) > 0
 
 
 def _same_constant(a: Value, b: Value) -> bool:
@@ -79,7 +87,9 @@ class _Verifier:
                 value = value.initializer
             elif value.args:
                 value = value.args[0]
-            elif value.op == ir.GLOBAL_VARIABLE or value.op == ir.FUNCTION_ADDRESS:
+            elif isinstance(value, Global):
+                if not _is_defined_here(value) and alias.linkage != "available_externally":
+                    raise Error(f"an alias cannot stand for @{value.name}, which is defined elsewhere")
                 return
         raise Error(f"an alias must lead to a variable or a function in at most {MAX_NESTING} steps")
 

@@ -113,10 +113,6 @@ def _alias(module: Module, variable: GlobalVariable, aliasees: _Evaluator) -> Al
     place = aliasees.evaluate(variable)
     if place is None or place.symbol is None:
         raise module.error(variable.position, "an alias must stand for a place in a function or a variable")
-    if place.symbol.linkage == "available_externally":
-        raise module.error(
-            variable.position, f"an alias cannot stand for @{place.symbol.name}, which is defined elsewhere"
-        )
     alias = Alias(symbol_name(variable), symbol_name(place.symbol), signed(place.number, 64))
     describe_symbol(alias, variable)
     return alias
