@@ -154,7 +154,7 @@ KERNEL = ".amdhsa_kernel k\n.amdhsa_next_free_vgpr 1\n"
         (".byte 256", "1:7: error: 256 does not fit in 8 bits"),
         (".byte 1\ns_nop 0", "2:1: error: an instruction must start at a multiple of 4"),
         (".bss\n.long 1", "2:7: error: the section .bss can hold only zeros"),
-        (".zero 1 << 40", "1:1: error: the section .text is too large"),
+        (".zero 1 << 40", "1:1: error: the sections can hold at most 256 MiB"),
         (".section .dynsym", "1:1: error: the section's name '.dynsym' is reserved"),
         (".macro m", "1:1: error: the directive .macro is not supported"),
         ("s_nop 0 /* open", "1:9: error: the comment does not end"),
