@@ -1,6 +1,8 @@
 """`gfxc run`, `gfxc.run` and launch files."""
 
+import io
 import json
+import struct
 
 import numpy as np
 import pytest
@@ -47,6 +49,21 @@ def test_a_mismatch_shows_the_first_wrong_element(run):
 
 def test_a_launch_file_pasted_from_a_web_page(run):
     assert run(launch="\ufeff" + json.dumps(LAUNCH).replace(" ", "\u00a0"))[0] == 0
+
+
+def test_assembly_on_standard_input(run, tmp_path, monkeypatch):
+    run()
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(ADD.encode())))
+    assert main(["run", "-", str(tmp_path / "k.json"), "-mcpu=gfx900"]) == 0
+
+
+def test_a_section_with_an_impossible_alignment():
+    code = bytearray(assembled(ADD, "gfx900"))
+    table, count = struct.unpack_from("<Q12xH", code, 40)
+    for index in range(count):
+        struct.pack_into("<Q", code, table + 64 * index + 48, 1 << 63)
+    with pytest.raises(gfxc.Error, match="impossible address or alignment"):
+        gfxc.run(code, "k", (1,), (1,))
 
 
 def test_tolerances(run):

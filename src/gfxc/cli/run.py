@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import math
+import re
 import sys
 from dataclasses import asdict
 from typing import TYPE_CHECKING
@@ -18,6 +19,8 @@ from gfxc.errors import Error
 
 if TYPE_CHECKING:
     from gfxc.binary.program import Program
+
+_DIRECTIVE = re.compile(rb"^[ \t]*\.(text|amdgcn_target)\s", re.MULTILINE)  # tells assembly from IR
 
 
 def main(argv: list[str]) -> int:
@@ -61,7 +64,7 @@ def machine_code(content: bytes, file: str, arguments: argparse.Namespace) -> by
 def _code_and_program(content: bytes, file: str, arguments: argparse.Namespace) -> tuple[bytes, Program | None]:
     if content.startswith(b"\x7fELF") or file.lower().endswith((".hsaco", ".co", ".o")):
         return content, None
-    if file.lower().endswith((".s", ".asm")):
+    if file.lower().endswith((".s", ".asm")) or file == "<stdin>" and _DIRECTIVE.search(content):
         from gfxc.cli.compile import assembled
 
         return assembled(content, file, "obj", arguments), None

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 SIZE_LIMIT = 1 << 30  # of a section
 ARGUMENTS_LIMIT = 1 << 24  # bytes of a kernel's arguments
+_ADDRESS_LIMIT = 1 << 36  # of a section, within the code object
 _UNDEFINED_BASE = 0x6000_0000_0000  # nothing is mapped here, so a use of an undefined symbol faults
 _UNDEFINED_SPACING = 1 << 16
 _GOT_SIZE = 1 << 24  # just below the code
@@ -137,6 +138,8 @@ class CodeObject:
                 continue
             if section["sh_size"] > SIZE_LIMIT:
                 raise Unsupported(f"section {section.name} is larger than {SIZE_LIMIT} bytes", self.file)
+            if max(section["sh_addr"], section["sh_addralign"]) > _ADDRESS_LIMIT:
+                raise ValueError(f"section {section.name} has an impossible address or alignment")
             free += -free % max(section["sh_addralign"], 4096)
             addresses[index] = self._base + section["sh_addr"] if self._linked else free
             contents[index] = np.frombuffer(section.data(), np.uint8).copy()
