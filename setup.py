@@ -52,7 +52,7 @@ def extensions(scratch):
     checks = ["--follow-imports=silent", "--ignore-missing-imports", f"--cache-dir={scratch}/mypy"]
     made = mypycify(
         checks + paths,
-        opt_level="1",
+        opt_level="2",
         debug_level="0",
         multi_file=True,
         target_dir=f"{scratch}/c",

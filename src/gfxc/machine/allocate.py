@@ -21,6 +21,7 @@ _FRAGMENTS: Final = 2  # registers that tuples' alignment is likely to waste
 _VOLATILE_VGPRS: Final = 40  # a function can use these without saving any
 _VGPRS_FOR_CALLS: Final = 48  # to reach some that callees keep, whatever occupancy is asked for
 _SHARE_FOR_RELOADS: Final = 16  # one register in so many is kept for reloads that start early
+_VERY_MANY_WEBS: Final = 20_000
 _UNLIMITED: Final = 1 << 20
 
 
@@ -97,18 +98,23 @@ class Allocator:
             peak = scheduler.reduce_pressure(self.limits[VGPR] - _FRAGMENTS)
         if peak > self.limits[VGPR]:
             self.is_tight[VGPR] = True
+            self.overflows_agprs = peak > self.limits[VGPR] + self.agprs
             # Wide tuples leave gaps that nothing fits.
             self.slack[VGPR] = min(2 * _widest_result(self.routine) + _FRAGMENTS, self.limits[VGPR] // 8)
         waves = max(min(occupancy.waves_for_vgprs(target, peak), budget.most_waves), budget.least_waves)
         goal = min(occupancy.max_vgprs(target, waves), self.limits[VGPR])
         if not self.routine.is_kernel:
             goal = min(goal, max(peak, _VOLATILE_VGPRS))
-        if opt_level and (not self.is_tight[VGPR] or self.agprs or self.routine.moves_stack):  # else after spilling
+        if opt_level and not (self.is_tight[VGPR] and self._looks_ahead()):  # else after spilling
             sgprs = occupancy.max_sgprs(target, waves) if self.routine.is_kernel else STACK_POINTER
             scheduler.hide_latency(
                 goal - _FRAGMENTS - goal // 16, sgprs - 4 * _FRAGMENTS, self.limits[VGPR] - 2 * _FRAGMENTS
             )
         return goal
+
+    def _looks_ahead(self) -> bool:
+        """Whether reloads come from scratch, and are worth starting early."""
+        return self.optimises and (self.overflows_agprs or not self.agprs) and not self.routine.moves_stack
 
     def needs_scratch(self) -> bool:
         routine = self.routine
@@ -136,7 +142,7 @@ class Allocator:
         if self.is_tight[VGPR]:
             lanes = occupancy.divide_up(count_in_file(routine.temps, SGPR_SLOT), self.target.wave_size)
             reserved = min(lanes, 4) + _SPARES
-            looks_ahead = self.optimises and (self.overflows_agprs or not self.agprs) and not routine.moves_stack
+            looks_ahead = self._looks_ahead()
             ahead = self.limits[VGPR] // _SHARE_FOR_RELOADS if looks_ahead else 0
             spill(routine, VGPR, self.limits[VGPR], reserved + max(self.slack[VGPR], ahead))
             self.has_slots = count_in_file(routine.temps, VGPR_SLOT) > 0
@@ -184,13 +190,15 @@ class Allocator:
             colouring = Colouring(webs, file, limit, reserved + preserved)
             if colouring.run(WIDE_FIRST):
                 return colouring
+        # Placing webs between others takes time in proportion to their number, so the longest code goes in order.
+        orders = [IN_ORDER, WIDE_FIRST] if len(webs.all) > _VERY_MANY_WEBS else [WIDE_FIRST, IN_ORDER]
         colouring = Colouring(webs, file, limit, reserved)
-        fits = colouring.run(WIDE_FIRST)
+        fits = colouring.run(orders[0])
         if fits and colouring.count <= goal:
             return colouring
         registers = [web.register for web in colouring.roots]
         other = Colouring(webs, file, colouring.count - 1 if fits else limit, reserved)
-        if other.run(IN_ORDER):
+        if other.run(orders[1]):
             return other
         for index, web in enumerate(colouring.roots):
             web.register = registers[index]
