@@ -2,6 +2,7 @@
 
 import argparse
 import ctypes
+import re
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -9,6 +10,8 @@ from functools import cache
 from pathlib import Path
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
+INSTRUCTION = re.compile(r"^\t((?:s|v|ds|t?buffer|flat|global|scratch)_\w+)", re.M)
+HINTS = ("s_delay_alu", "s_clause")  # they only make code faster
 
 
 @dataclass(frozen=True)

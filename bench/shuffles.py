@@ -2,7 +2,6 @@
 
 import argparse
 import itertools
-import re
 
 import peer
 
@@ -29,7 +28,7 @@ def module(form: str, element: str, step: int) -> str:
 
 
 def count(assembly: str) -> int:
-    return len(re.findall(r"^\t(?:s|v|ds|buffer|flat|global|scratch)_", assembly, re.M))
+    return len(peer.INSTRUCTION.findall(assembly))
 
 
 def main() -> None:

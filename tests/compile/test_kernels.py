@@ -43,7 +43,7 @@ def test_the_readme_example(tmp_path, capsys):
 
 
 @needs_llvm
-@pytest.mark.parametrize("script", ["compile_time.py", "code_quality.py"])
+@pytest.mark.parametrize("script", ["compile_time.py", "code_quality.py", "instruction_count.py"])
 def test_the_benchmarks_run(script):
     done = subprocess.run([sys.executable, ROOT / "bench" / script], capture_output=True, text=True, check=True)
     assert done.stdout.splitlines()[-1].startswith("3 cases")
