@@ -8,6 +8,8 @@ import gfxc
 from gfxc.cli.main import main
 from gfxc.ir import limits
 
+needs_plain_python = pytest.mark.skipif(not limits.__file__.endswith(".py"), reason="mypyc builds the limits in")
+
 
 def with_expression(depth):
     return kernel(f"  store i8 0, ptr addrspace(1) {large.expression(depth)}", "@v = addrspace(1) global i8 0")
@@ -51,7 +53,7 @@ def test_refusals(text, message):
         size_of(text)
 
 
-@pytest.mark.skipif(not limits.__file__.endswith(".py"), reason="compiled code has its limits built in")
+@needs_plain_python
 @pytest.mark.parametrize(
     ("limit", "text", "message"),
     [
@@ -84,6 +86,12 @@ def test_growth_stops_at_its_limit(monkeypatch, limit, text, message):
 )
 def test_code_stays_small(text):
     assert size_of(text) < 50_000
+
+
+@needs_plain_python
+def test_inlining_that_doubles_at_each_level_stops(monkeypatch):
+    monkeypatch.setattr("gfxc.opt.calls._MOST_FORCED_GROWTH", 2000)
+    assert size_of(large.call_tree(60, 2, "alwaysinline")) < 100_000
 
 
 def test_a_value_wider_than_the_registers_leaves_a_loop():
