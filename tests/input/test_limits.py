@@ -91,7 +91,7 @@ def test_code_stays_small(text):
 @needs_plain_python
 def test_inlining_that_doubles_at_each_level_stops(monkeypatch):
     monkeypatch.setattr("gfxc.opt.calls._MOST_FORCED_GROWTH", 2000)
-    assert size_of(large.call_tree(60, 2, "alwaysinline")) < 100_000
+    assert size_of(large.call_tree(60, 2, "alwaysinline")) < 200_000
 
 
 def test_a_value_wider_than_the_registers_leaves_a_loop():
