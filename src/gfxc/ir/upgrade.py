@@ -29,6 +29,7 @@ _ATOMICS: Final = {
     "amdgcn.atomic.cond.sub": ir.RMW_USUB_COND, "amdgcn.global.atomic.csub": ir.RMW_USUB_SAT,
 }  # fmt: skip
 _HALF_CONVERSIONS: Final = ("convert.to.fp16", "convert.from.fp16")
+_OLD_BUFFERS: Final = ("amdgcn.buffer.load", "amdgcn.buffer.store", "amdgcn.buffer.atomic", "amdgcn.tbuffer.")
 _ORDERINGS: Final = {2: ir.MONOTONIC, 4: ir.ACQUIRE, 5: ir.RELEASE, 6: ir.ACQ_REL}
 # The number of arguments that a masked access had while its alignment was one, where that stood, and its pointer
 _MASKED: Final = {
@@ -113,6 +114,9 @@ class IntrinsicCalls:
             if old in _RENAMED and not name.startswith("experimental.vector.extract.last"):
                 name = _RENAMED[old] + name[len(old) :]
             count = len(call.args)
+            if name.startswith(_OLD_BUFFERS):
+                name = _upgrade_buffer_access(name, call, instructions)
+                count = -1  # each call needs its arguments rewritten
             _upgrade_arguments(name, call)
             if name.startswith("amdgcn.make.buffer.rsrc") and count == 4 and call.args[2].type is I32:
                 call.args[2] = _emit(ir.ZEXT, types.I64, [call.args[2]], call, instructions)
@@ -152,6 +156,28 @@ def _upgrade_arguments(name: str, call: Call) -> None:
         _move_alignment(call, 3, [0] if family == "memset" else [0, 1])
     elif family in _MASKED and count == _MASKED[family][0]:
         _move_alignment(call, _MASKED[family][1], [_MASKED[family][2]])
+
+
+def _upgrade_buffer_access(name: str, call: Call, instructions: list[Value]) -> str:
+    """An access from before there were raw and struct ones. It had an index unless that was the constant 0."""
+    operation = name.removeprefix("amdgcn.")
+    is_typed = operation.startswith("t")
+    index = 3 if ".cmpswap" in name else 1 if ".load" in name else 2
+    count = 8 if is_typed else 3 if ".atomic." in name else 4  # from the index on
+    args = call.args
+    constants = [each.imm for each in args[index + (3 if is_typed else 2) :] if each.op == ir.CONST_INT]
+    if len(args) != index + count or len(constants) != count - (3 if is_typed else 2):
+        raise Error(f"llvm.{name} takes {index + count} arguments, of which those after the offsets are constants")
+    policy = const_int(I32, (0 if ".atomic." in name else constants[-2] & 1) | (constants[-1] & 1) << 1)
+    rest = [args[index + 1], const_int(I32, 0), policy]
+    if is_typed:
+        rest = [args[index + 1], args[index + 2], const_int(I32, constants[1] & 15 | (constants[2] & 7) << 4), policy]
+        if constants[0]:
+            rest[0] = _emit(ir.ADD, I32, [rest[0], const_int(I32, constants[0] & 0xFFFFFFFF)], call, instructions)
+    is_raw = args[index].op == ir.CONST_INT and args[index].imm == 0
+    call.args = args[: index if is_raw else index + 1] + rest
+    call.parameter_attributes = None
+    return f"amdgcn.{'raw' if is_raw else 'struct'}.{operation}"
 
 
 def _remove_argument(call: Call, index: int) -> Value:
