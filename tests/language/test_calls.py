@@ -275,3 +275,41 @@ def test_the_return_address_is_in_the_caller():
     %near = icmp ult i32 %d, 200
     %r = zext i1 %near to i32"""
     assert computed(text + kernel(body), "gfx900") == [1] * 64
+
+
+def test_a_kernel_has_no_room_for_the_lds_of_unrelated_functions():
+    text = ""
+    for name in "kj":
+        text += f"""@{name}.cells = addrspace(3) global [10000 x i32] poison
+        define internal i32 @{name}.read(i32 %x) noinline {{
+          %cell = getelementptr i32, ptr addrspace(3) @{name}.cells, i32 %x
+          %r = load i32, ptr addrspace(3) %cell
+          ret i32 %r
+        }}
+        """
+        body = f"""%cell = getelementptr i32, ptr addrspace(3) @{name}.cells, i32 %x
+        store i32 %x, ptr addrspace(3) %cell
+        %r = call i32 @{name}.read(i32 %x)"""
+        text += kernel(body, name)
+    code = gfxc.compile(text, mcpu="gfx1030", check=True)
+    for name in "kj":
+        assert code.kernels[name].lds == 40000
+        assert results(code, name) == LANES.tolist()
+
+
+@pytest.mark.parametrize("cpu", ["gfx803", "gfx1201"])
+def test_a_kernels_number_reaches_its_functions(cpu):
+    text = """@table = addrspace(4) constant ptr @inner
+    define i32 @inner() {
+      %r = call i32 @llvm.amdgcn.lds.kernel.id()
+      ret i32 %r
+    }
+    define i32 @outer() noinline {
+      %f = load volatile ptr, ptr addrspace(4) @table
+      %r = call i32 %f()
+      ret i32 %r
+    }
+    !0 = !{i32 42}
+    """
+    caller = kernel("%r = call i32 @outer()").replace(") {", ") !llvm.amdgcn.lds.kernel.id !0 {")
+    assert computed(text + caller, cpu) == [42] * 64

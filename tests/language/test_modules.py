@@ -155,3 +155,10 @@ def test_the_cache_bits_that_llc_leaves_in_a_write_back_are_read(tmp_path):
     llvm("llc", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-filetype=obj", "-o", tmp_path / "a.o", stdin=text)
     code = ObjectFile((tmp_path / "a.o").read_bytes(), "").sections[0].chunks[0]
     assert decode(code, 4, Target("gfx90a"))[0].op.name == "buffer_wbl2"
+
+
+def test_a_required_size_counts_only_with_three_numbers():
+    text = kernel("%r = add i32 %x, 0").replace(") {", ") !reqd_work_group_size !0 {")
+    assert computed(text + "!0 = !{i32 8, i32 16}", "gfx900") == LANES.tolist()
+    with pytest.raises(gfxc.Error, match="must make 1 to 1024 work-items"):
+        gfxc.compile(text + "!0 = !{i32 32, i32 32, i32 32}", mcpu="gfx900")

@@ -18,7 +18,7 @@ _GRAPHICS: Final = (
     "interp.", "kill", "lds.direct.", "lds.param.", "live.mask", "pops.", "ps.live", "reloc.constant", "s.alloc.vgpr",
     "s.wait.event", "set.inactive.chain.", "softwqm", "strict.wqm", "wqm",
 )  # fmt: skip
-_INTERNAL: Final = ("if.", "else.", "loop.", "end.cf.", "lds.kernel.id.")
+_INTERNAL: Final = ("if.", "else.", "loop.", "end.cf.")
 
 
 def unsupported(cx: Context, name: str) -> Error:

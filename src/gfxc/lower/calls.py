@@ -330,7 +330,7 @@ class Linkage:
         for flag, (first, count) in PASSED_IN.items():
             if wanted & flag:
                 passed = implicit_arguments(cx).summed(cx.b) if flag == IMPLICIT_ARGUMENTS else cx.inputs.scalar(flag)
-                if count == 2 or not cx.target.has("ids_in_ttmp"):
+                if passed[0] is not cx.b.undefined and not cx.inputs.is_in_ttmp(flag):
                     temps.extend(passed)
                     places.extend([(SGPR, first + index) for index in range(count)])
         if wanted & WORKITEM_IDS:

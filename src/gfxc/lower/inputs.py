@@ -8,7 +8,7 @@ from gfxc.binary import program as flags
 from gfxc.binary.descriptor import input_sgpr
 from gfxc.binary.program import Kernel
 from gfxc.ir.values import Function
-from gfxc.ir.workgroup import workgroup_limits
+from gfxc.ir.workgroup import metadata_integers, workgroup_limits
 from gfxc.lower.builder import Builder
 from gfxc.lower.dwords import binary, field, limit, with_constant
 from gfxc.lower.kernargs import kernarg_layout
@@ -16,6 +16,7 @@ from gfxc.machine.ssa import BARRIER, COPY, KEEP, NO_OP, OR, SGPR, SHL, START, V
 from gfxc.target.registers import NONE, TTMP0
 
 # With the flags of Kernel.inputs, these make up what a function needs from its caller.
+KERNEL_NUMBER: Final = 1 << 15  # by which functions from LLVM find LDS variables
 IMPLICIT_ARGUMENTS: Final = 1 << 16
 WORKITEM_ID_X: Final = 1 << 17  # then y and z
 WORKITEM_IDS: Final = 7 * WORKITEM_ID_X
@@ -29,6 +30,7 @@ PASSED_IN: Final = {
     flags.WORKGROUP_ID_X: (12, 1),
     flags.WORKGROUP_ID_Y: (13, 1),
     flags.WORKGROUP_ID_Z: (14, 1),
+    KERNEL_NUMBER: (15, 1),
 }
 PACKED_IDS_VGPR: Final = 31
 _ID_BITS: Final = 10
@@ -40,6 +42,7 @@ class Inputs:
         self.is_kernel = function.is_kernel
         self.limits = list(workgroup_limits(function))
         self.kernargs = kernarg_layout(function, b.target)
+        self.kernel_number = metadata_integers(function.attached("llvm.amdgcn.lds.kernel.id"))
         self.needed = 0
         self.known: dict[int, list[Temp]] = {}
         self.fixed: dict[int, list[Temp]] = {}  # a kernel's, whose places depend on which others it uses
@@ -69,13 +72,18 @@ class Inputs:
 
     def scalar(self, flag: int) -> list[Temp]:
         self.needed |= flag
-        if flags.WORKGROUP_ID_X <= flag <= flags.WORKGROUP_ID_Z and self.b.target.has("ids_in_ttmp"):
+        if flag == KERNEL_NUMBER and self.is_kernel:
+            return [self.b.constant(self.kernel_number[0]) if self.kernel_number else self.b.undefined]
+        if self.is_in_ttmp(flag):
             return [self._id_from_ttmp(flag)]
         if flag not in self.known:
             first, count = PASSED_IN.get(flag, (NONE, 2))
             self.known[flag] = [self.register(SGPR, first + index) for index in range(count)]
             self.fixed[flag] = self.start.defs[-count:]
         return self.known[flag]
+
+    def is_in_ttmp(self, flag: int) -> bool:
+        return flags.WORKGROUP_ID_X <= flag <= flags.WORKGROUP_ID_Z and self.b.target.has("ids_in_ttmp")
 
     def preloaded(self, dword: int) -> Temp:
         if dword not in self.preloads:

@@ -92,8 +92,8 @@ def describe_kernel(
     """Fill in what `kernel` takes from the IR alone. Its `inputs` should be known."""
     if layout.explicit_size > _MAX_SEGMENT_SIZE:
         raise module.error(function.position, f"a kernel's arguments can take at most {_MAX_SEGMENT_SIZE} bytes")
-    if function.attached("reqd_work_group_size") is not None and not required_size(function):
-        message = f"reqd_work_group_size must be three sizes that make 1 to {MAX_WORKGROUP_SIZE} work-items"
+    if len(metadata_integers(function.attached("reqd_work_group_size"))) == 3 and not required_size(function):
+        message = f"reqd_work_group_size must make 1 to {MAX_WORKGROUP_SIZE} work-items"
         raise module.error(function.position, message)
     kernel.min_workgroup_size, kernel.max_workgroup_size = flat_size_range(function)
     kernel.kernarg_size = align_up(layout.explicit_size, 4)

@@ -1,7 +1,7 @@
 """Addresses of LDS variables.
 
 A function has one body for all kernels, so the variables that functions use come first, at the same addresses in
-every kernel that calls any. Variables of no size stand for the dynamic LDS, which follows the rest.
+every kernel of their group. Variables of no size stand for the dynamic LDS, which follows the rest.
 GDS variables have one address in the whole module.
 """
 
@@ -61,33 +61,36 @@ def _loosest_last(variable: GlobalVariable) -> int:
 
 def lay_out_lds(module: Module, surveys: list[Survey]) -> list[LdsLayout]:
     """One for each function."""
-    shared = LdsLayout()
-    for survey in surveys:
-        if not survey.function.is_kernel:
-            shared.add(module, survey.lds_variables)
-    reach = _reach_shared(surveys)
-    layouts: list[LdsLayout] = []
-    for survey in surveys:
-        layout = shared
-        if survey.function.is_kernel:
-            layout = shared.copy() if survey.function in reach else LdsLayout()
-            layout.add(module, survey.lds_variables)
-        layouts.append(layout)
-    agreeing = [layout for index, layout in enumerate(layouts) if shared.dynamic and surveys[index].function in reach]
-    for layout in layouts:
-        layout.place_dynamic(0)
-    # Functions that use dynamic LDS need it at one address in all their kernels.
-    common = max([layout.size for layout in agreeing] or [0])
-    for layout in agreeing:
-        common = align_up(common, max([_align(variable) for variable in layout.dynamic]))
-    for layout in agreeing:
-        layout.place_dynamic(common)
+    layouts: dict[Survey, LdsLayout] = {}
+    for group in _groups(surveys):
+        _lay_out_group(module, group, layouts)
     gds = LdsLayout()
     gds.add(module, [each for each in module.variables if each.type.space == REGION and each.op != ir.ALIAS])
-    for layout in layouts:
+    for layout in layouts.values():
         layout.addresses.update(gds.addresses)
         layout.gds_size = gds.size
-    return layouts
+    return [layouts[survey] for survey in surveys]
+
+
+def _lay_out_group(module: Module, group: list[Survey], layouts: dict[Survey, LdsLayout]) -> None:
+    shared = LdsLayout()
+    for survey in group:
+        if not survey.function.is_kernel:
+            shared.add(module, survey.lds_variables)
+            layouts[survey] = shared
+    for survey in group:
+        if survey.function.is_kernel:
+            layouts[survey] = shared.copy()
+            layouts[survey].add(module, survey.lds_variables)
+    members = [layouts[survey] for survey in group]
+    for layout in members:
+        layout.place_dynamic(0)
+    if shared.dynamic:  # functions that use it need it at one address in all their kernels
+        common = max([layout.size for layout in members])
+        for layout in members:
+            common = align_up(common, max([_align(variable) for variable in layout.dynamic]))
+        for layout in members:
+            layout.place_dynamic(common)
 
 
 def common_addresses(module: Module, layouts: list[LdsLayout]) -> dict[Value, int]:
@@ -103,6 +106,40 @@ def common_addresses(module: Module, layouts: list[LdsLayout]) -> dict[Value, in
     return common
 
 
+def _groups(surveys: list[Survey]) -> list[list[Survey]]:
+    """Those that must agree on addresses: a function that uses LDS, its callers, and others with the same variables."""
+    reach = _reach_shared(surveys)
+    groups = [[survey] for survey in surveys if survey.function not in reach]
+    reaching = [survey for survey in surveys if survey.function in reach]
+    if any([_calls_out(survey) for survey in reaching]):
+        return groups + [reaching]
+    shared = {variable for survey in reaching if not survey.function.is_kernel for variable in survey.lds_variables}
+    neighbours: dict[Value, list[Value]] = {}
+    for survey in reaching:
+        used: list[Value] = [callee for callee in survey.callees if callee in reach]
+        used.extend([variable for variable in survey.lds_variables if variable in shared])
+        for other in used:
+            neighbours.setdefault(survey.function, []).append(other)
+            neighbours.setdefault(other, []).append(survey.function)
+    numbers: dict[Value, int] = {}
+    for survey in reaching:
+        if survey.function not in numbers:
+            work: list[Value] = [survey.function]
+            while work:
+                member = work.pop()
+                if member not in numbers:
+                    numbers[member] = len(groups)
+                    work.extend(neighbours[member])
+            groups.append([])
+        groups[numbers[survey.function]].append(survey)
+    return groups
+
+
+def _calls_out(survey: Survey) -> bool:
+    """Whether any function at all may run."""
+    return survey.calls_unknown or any([not callee.body for callee in survey.callees])
+
+
 def _reach_shared(surveys: list[Survey]) -> set[Value]:
     """The functions and kernels that may run code which uses the shared variables."""
     callers: dict[Value, list[Value]] = {}
@@ -110,8 +147,7 @@ def _reach_shared(surveys: list[Survey]) -> set[Value]:
     for survey in surveys:
         for callee in survey.callees:
             callers.setdefault(callee, []).append(survey.function)
-        calls_out = survey.calls_unknown or any([not callee.body for callee in survey.callees])
-        if calls_out or (survey.lds_variables and not survey.function.is_kernel):
+        if _calls_out(survey) or (survey.lds_variables and not survey.function.is_kernel):
             work.append(survey.function)
     reach = set(work)
     while work:

@@ -13,6 +13,7 @@ from gfxc.lower.addresses import aperture, cast_space, implicit_arguments, opera
 from gfxc.lower.availability import require, require_feature
 from gfxc.lower.context import Context
 from gfxc.lower.dwords import field, with_constant
+from gfxc.lower.inputs import KERNEL_NUMBER
 from gfxc.lower.masks import compare, mask_to_bit
 from gfxc.lower.scalar_state import set_m0
 from gfxc.machine import memory_model
@@ -28,6 +29,7 @@ SCALAR_INPUTS: Final = {
     "amdgcn.queue.ptr": flags.QUEUE_PTR,
     "amdgcn.dispatch.id": flags.DISPATCH_ID,
     "amdgcn.kernarg.segment.ptr": flags.KERNARG_PTR,
+    "amdgcn.lds.kernel.id": KERNEL_NUMBER,
 }
 _WORKGROUP_BARRIER: Final = -1
 _TRAP: Final = 2
