@@ -191,3 +191,18 @@ def test_module_assembly_can_define_what_the_code_uses():
     assert computed(text + kernel("%r = call i32 @triple(i32 %x)"), "gfx1030") == (LANES * 3).tolist()
     with pytest.raises(gfxc.Error, match="module's assembly, at 'v_frob'"):
         _ = gfxc.compile('module asm "v_frob"', mcpu="gfx1030").obj
+
+
+@pytest.mark.parametrize(("cpu", "file", "count"), [("gfx803", "s", 102), ("gfx1100", "s", 102), ("gfx900", "v", 80)])
+def test_every_register_can_be_named_while_values_live(cpu, file, count):
+    lines = [f'%a{n} = call i32 asm sideeffect "{file}_mov_b32 $0, {n}", "={{{file}{n}}}"()' for n in range(count)]
+    total = "%x"
+    for n in range(count):
+        use = f'asm sideeffect "v_xor_b32 $0, $1, $2", "=v,{{{file}{n}}},v"'
+        lines.append(f"%t{n} = call i32 {use}(i32 %a{n}, i32 {total})")
+        lines.append(f"%u{n} = mul i32 %t{n}, 3")
+        total = f"%u{n}"
+    expected = LANES
+    for n in range(count):
+        expected = (expected ^ n) * 3
+    assert computed(kernel("\n".join([*lines, f"%r = add i32 {total}, %x"])), cpu) == (expected + LANES).tolist()

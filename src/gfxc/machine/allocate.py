@@ -130,7 +130,7 @@ class Allocator:
     def spill(self) -> bool:
         """False if no amount of spilling helps."""
         routine = self.routine
-        if self.slack[SGPR] >= self.limits[SGPR] or self.slack[VGPR] >= self.limits[VGPR]:
+        if self.slack[SGPR] > self.limits[SGPR] or self.slack[VGPR] > self.limits[VGPR]:
             return False
         if not self.is_tight[SGPR] and not self.is_tight[VGPR]:
             return True
@@ -153,7 +153,9 @@ class Allocator:
 
     def _tighten(self, file: int) -> bool:
         if self.is_tight[file]:
-            self.slack[file] = self.slack[file] * 5 // 4 + max(_FRAGMENTS, self.limits[file] >> 5)
+            slack = self.slack[file] * 5 // 4 + max(_FRAGMENTS, self.limits[file] >> 5)
+            # The last try keeps nothing in a register: inline assembly may name each one while a value lives.
+            self.slack[file] = min(slack, self.limits[file]) if self.slack[file] < self.limits[file] else slack
         self.is_tight[file] = True
         return False
 
