@@ -68,8 +68,27 @@ def test_each_kernel_has_its_own_wave_size_and_its_callees_follow():
     code = gfxc.compile(text, mcpu="gfx1100")
     assert (results(code, "wide"), results(code, "narrow")) == ([64] * 64, [32] * 64)
     assert results(gfxc.compile(text, mcpu="gfx900"), "narrow") == [64] * 64
-    with pytest.raises(gfxc.Error, match="@size is called in waves of both sizes"):
-        gfxc.compile(text + asking("+wavefrontsize32", kernel(CALL_SIZE)), mcpu="gfx1100")
+
+
+def test_a_function_serves_waves_of_both_sizes():
+    text = """define i32 @sum(i32 %n) noinline {
+      %done = icmp eq i32 %n, 0
+      br i1 %done, label %end, label %more
+    more:
+      %less = sub i32 %n, 1
+      %rest = call i32 @sum(i32 %less)
+      %own = call i32 @size()
+      %r = add i32 %rest, %own
+      ret i32 %r
+    end:
+      ret i32 0
+    }
+    """
+    body = "%n = and i32 %x, 3\n%r = call i32 @sum(i32 %n)"
+    text += SIZE + "".join(asking(f"+wavefrontsize{size}", kernel(body, f"k{size}")) for size in (32, 64))
+    code = gfxc.compile(text, mcpu="gfx1100", check=True)
+    for size in (32, 64):
+        assert results(code, f"k{size}") == (LANES % 4 * size).tolist()
 
 
 def test_functions_choose_the_target_id_only_if_the_user_does_not():

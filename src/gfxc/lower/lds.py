@@ -31,7 +31,9 @@ class LdsLayout:
         for variable in sorted(variables, key=_loosest_last):
             initializer = variable.initializer
             if initializer is not None and initializer.op != ir.UNDEF and initializer.op != ir.POISON:
-                raise module.error(variable.position, f"@{variable.name} is in LDS, which cannot have an initial value")
+                memory = "GDS" if variable.type.space == REGION else "LDS"
+                message = f"@{variable.name} is in {memory}, which cannot have an initial value"
+                raise module.error(variable.position, message)
             if variable in self.addresses:
                 continue
             self.addresses[variable] = align_up(self.size, _align(variable))

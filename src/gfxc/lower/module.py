@@ -10,7 +10,7 @@ from gfxc.lower.data import describe_symbol, lower_variables
 from gfxc.lower.function import compile_function
 from gfxc.lower.lds import common_addresses, lay_out_lds
 from gfxc.lower.survey import Survey
-from gfxc.lower.wave_sizes import function_targets
+from gfxc.lower.wave_sizes import settle_wave_sizes
 from gfxc.opt.pipeline import prepare_module
 from gfxc.options import Options
 from gfxc.target.processors import Target
@@ -26,10 +26,11 @@ def compile_module(module: Module, target: Target, options: Options) -> Program:
     prepare_module(module, target, options.opt_level, options.fast_math)
     options.observer.after("optimise", module)
     program.assembly = module.assembly if module.assembly.strip() else ""
+    others = settle_wave_sizes(module, target)
     surveys = [Survey(each) for each in module.functions if each.body and each.linkage != "available_externally"]
     layouts = lay_out_lds(module, surveys)
     lower_variables(module, program, common_addresses(module, layouts))
-    targets = function_targets(module, surveys, target)
+    targets = [others.get(survey.function, target) for survey in surveys]
     callees: dict[Value, Callee] = {}
     compiled: dict[int, CompiledFunction] = {}
     for index in _callees_first(surveys):

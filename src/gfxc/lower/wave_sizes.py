@@ -2,29 +2,63 @@
 
 from __future__ import annotations
 
-from gfxc.ir.values import Function, Module, Value
-from gfxc.lower.survey import Survey
+from gfxc.ir import opcodes as ir
+from gfxc.ir.values import Argument, Function, Module, Value
+from gfxc.opt.clone import copy_blocks
+from gfxc.opt.shape import shape_cfg
 from gfxc.target.processors import Target
 from gfxc.target.resolve import stated_wave_size
 
 
-def function_targets(module: Module, surveys: list[Survey], target: Target) -> list[Target]:
-    """A function runs in the waves of the kernels that call it, whatever it asks for itself."""
+def settle_wave_sizes(module: Module, target: Target) -> dict[Function, Target]:
+    """A function runs in the waves of the kernels that call it, so one that both sizes call gets a twin.
+
+    The result has those whose size is not the target's.
+    """
     if not target.mixes_wave_sizes:
-        return [target] * len(surveys)
-    callees: dict[Value, list[Function]] = {survey.function: survey.callees for survey in surveys}
-    sizes: dict[Value, int] = {}
-    functions = [survey.function for survey in surveys]
+        return {}
+    sizes: dict[Function, int] = {}
+    twins: dict[Function, Function] = {}  # each way
+    names = {each.name for each in module.functions} | {each.name for each in module.variables}
+    functions = [each for each in module.functions if each.body]
     for root in [each for each in functions if each.is_kernel] + [each for each in functions if not each.is_kernel]:
-        size = sizes.setdefault(root, stated_wave_size(root.attributes.get("target-features")) or target.wave_size)
+        if root in sizes:
+            continue
+        size = sizes[root] = stated_wave_size(root.attributes.get("target-features")) or target.wave_size
         work = [root]
         while work:
-            for callee in callees.get(work.pop(), []):
+            for call in [value for block in work.pop().body for value in block.instructions if value.op == ir.CALL]:
+                callee = call.args[-1]
+                if not isinstance(callee, Function) or not callee.body or callee.is_kernel:
+                    continue
+                if sizes.get(callee, size) != size:
+                    if callee not in twins:
+                        twins[callee] = _twin(module, callee, f".wave{size}", names)
+                        twins[twins[callee]] = callee
+                    call.args[-1] = callee = twins[callee]
                 if callee not in sizes:
                     sizes[callee] = size
                     work.append(callee)
-                elif sizes[callee] != size and callee.body:
-                    choice = "choose one with -mattr=+wavefrontsize32 or +wavefrontsize64"
-                    raise module.error(callee.position, f"@{callee.name} is called in waves of both sizes: {choice}")
     other = target.with_other_wave_size()
-    return [target if sizes[function] == target.wave_size else other for function in functions]
+    return {function: other for function, size in sizes.items() if size != target.wave_size}
+
+
+def _twin(module: Module, function: Function, suffix: str, names: set[str]) -> Function:
+    twin = Function(function.name + suffix, function.value_type)
+    while twin.name in names:
+        twin.name += suffix
+    names.add(twin.name)
+    twin.linkage = "internal"
+    twin.position = function.position
+    twin.convention = function.convention
+    twin.attributes = function.attributes
+    twin.result_attributes = function.result_attributes
+    values: dict[Value, Value] = {}
+    for argument in function.arguments:
+        values[argument] = copy = Argument(argument.type, argument.imm)
+        copy.attributes = argument.attributes
+        twin.arguments.append(copy)
+    twin.body = copy_blocks(function.body, values)
+    shape_cfg(twin)
+    module.functions.append(twin)
+    return twin
