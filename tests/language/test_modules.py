@@ -91,6 +91,14 @@ def test_a_function_serves_waves_of_both_sizes():
         assert results(code, f"k{size}") == (LANES % 4 * size).tolist()
 
 
+def test_a_function_behind_a_pointer_has_its_callers_wave_size():
+    body = "%f = load volatile ptr, ptr addrspace(4) @table\n%r = call i32 %f()"
+    text = SIZE + "@table = addrspace(4) constant ptr @size\n" + asking("+wavefrontsize64", kernel(body))
+    assert computed(text + asking("+wavefrontsize32", kernel("%r = add i32 %x, 1", "j")), "gfx1100") == [64] * 64
+    with pytest.raises(gfxc.Error, match="@size runs in waves of the other size"):
+        gfxc.compile(text + asking("+wavefrontsize32", kernel(body, "j")), mcpu="gfx1100")
+
+
 def test_functions_choose_the_target_id_only_if_the_user_does_not():
     function = 'define void @%s() "target-cpu"="gfx90a" "target-features"="%s" {\nret void\n}\n'
     off = function % ("f", "-xnack")

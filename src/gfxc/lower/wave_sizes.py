@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gfxc.ir import opcodes as ir
 from gfxc.ir.values import Argument, Function, Module, Value
+from gfxc.opt.calls import named_by_data
 from gfxc.opt.clone import copy_blocks
 from gfxc.opt.shape import shape_cfg
 from gfxc.target.processors import Target
@@ -21,6 +22,8 @@ def settle_wave_sizes(module: Module, target: Target) -> dict[Function, Target]:
     twins: dict[Function, Function] = {}  # each way
     names = {each.name for each in module.functions} | {each.name for each in module.variables}
     functions = [each for each in module.functions if each.body]
+    pointed_to = _pointed_to(module, functions)
+    pointer_size = 0  # of the waves that call through pointers
     for root in [each for each in functions if each.is_kernel] + [each for each in functions if not each.is_kernel]:
         if root in sizes:
             continue
@@ -29,6 +32,15 @@ def settle_wave_sizes(module: Module, target: Target) -> dict[Function, Target]:
         while work:
             for call in [value for block in work.pop().body for value in block.instructions if value.op == ir.CALL]:
                 callee = call.args[-1]
+                if not isinstance(callee, Function) and callee.op != ir.INLINE_ASM and pointer_size != size:
+                    pointer_size = size
+                    for reached in pointed_to:
+                        if reached not in sizes:
+                            work.append(reached)
+                        if sizes.setdefault(reached, size) != size:
+                            problem = f"@{reached.name} runs in waves of the other size, and this pointer may reach it"
+                            choice = "choose one with -mattr=+wavefrontsize32 or +wavefrontsize64"
+                            raise module.error(call.position, f"{problem}: {choice}")
                 if not isinstance(callee, Function) or not callee.body or callee.is_kernel:
                     continue
                 if sizes.get(callee, size) != size:
@@ -41,6 +53,16 @@ def settle_wave_sizes(module: Module, target: Target) -> dict[Function, Target]:
                     work.append(callee)
     other = target.with_other_wave_size()
     return {function: other for function, size in sizes.items() if size != target.wave_size}
+
+
+def _pointed_to(module: Module, functions: list[Function]) -> list[Function]:
+    constants: list[Value] = []
+    for function in functions:
+        for block in function.body:
+            for value in block.instructions:
+                operands = value.args[:-1] if value.op == ir.CALL else value.args
+                constants.extend([operand for operand in operands if operand.id < 0])
+    return [function for function in named_by_data(module, constants) if not function.is_kernel]
 
 
 def _twin(module: Module, function: Function, suffix: str, names: set[str]) -> Function:

@@ -26,9 +26,10 @@ def _is_discardable(function: Function) -> bool:
     return function.linkage in _DISCARDABLE and not function.is_kernel
 
 
-def _named_by_data(module: Module) -> list[Function]:
+def named_by_data(module: Module, constants: list[Value]) -> list[Function]:
+    """The functions whose addresses are in the module's initializers or in these other constants."""
     found: list[Function] = []
-    work: list[Value] = [variable.initializer for variable in module.variables if variable.initializer is not None]
+    work = constants + [variable.initializer for variable in module.variables if variable.initializer is not None]
     while work:
         constant = work.pop()
         if isinstance(constant, Function):
@@ -51,7 +52,7 @@ class CallGraph:
         self.room = _MOST_FORCED_GROWTH + _GROWTH_FACTOR * sum([function.value_count for function in defined])
         self.roots = [function for function in defined if not _is_discardable(function)]
         if len(self.roots) != len(defined) or len(defined) > 1:
-            self.roots.extend(_named_by_data(module))
+            self.roots.extend(named_by_data(module, []))
 
     def needed_functions(self) -> list[Function]:
         """Callees before their callers, but for recursion. Each has been surveyed."""
