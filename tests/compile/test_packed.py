@@ -94,3 +94,19 @@ def test_four_products_of_bytes(extensions, cpu):
     if cpu == "gfx1100" or extensions[0] == extensions[1]:
         assert [name[:6] for name in mnemonics(text, cpu)] == ["v_dot4"]
     assert_right(text, cpu)
+
+
+@pytest.mark.parametrize("vector", ["<16 x i4>", "<64 x i1>", "<5 x i3>"])
+def test_narrow_elements_stay_packed_through_a_select_and_logic(vector):
+    text = f"""
+define void @f(ptr addrspace(1) %p, ptr addrspace(1) %q, i32 %k) {{
+  %a = load {vector}, ptr addrspace(1) %p
+  %b = load {vector}, ptr addrspace(1) %q
+  %wanted = icmp sgt i32 %k, 0
+  %chosen = select i1 %wanted, {vector} %a, {vector} zeroinitializer
+  %mixed = xor {vector} %chosen, %b
+  store {vector} %mixed, ptr addrspace(1) %p
+  ret void
+}}"""
+    assert len(mnemonics(text, "gfx900")) <= 9
+    assert_right(text, "gfx900")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gfxc.errors import Error
 from gfxc.ir.limits import MAX_FUNCTION_NODES
+from gfxc.ir.types import Type
 from gfxc.machine.ssa import (
     COPY,
     KEEP,
@@ -34,6 +35,8 @@ class Builder:
         self.position = 0  # of the instruction being lowered
         self.made = 0
         self.numbered: dict[int, Node] = {}
+        # Vectors of odd elements, by their last dword's id: the type, the dwords, and the bits that they came from.
+        self.spread: dict[int, tuple[Type, list[Temp], list[Temp]]] = {}
         self.undefined = routine.undefined
         self.zero = routine.constant(0)
         self.one = routine.constant(1)

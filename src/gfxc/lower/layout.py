@@ -12,7 +12,7 @@ from gfxc.lower import wide
 from gfxc.lower.builder import Builder
 from gfxc.lower.bytes import ANY, bytes_of, gather, gather_all, low_half
 from gfxc.lower.masks import bit_to_mask, mask_to_bit
-from gfxc.machine.ssa import LSHR, OR, SHL, Temp
+from gfxc.machine.ssa import CONSTANT, LSHR, NO_TEMPS, OR, SHL, VGPR, Temp, same_temps
 
 
 def is_packed(type: Type) -> bool:
@@ -76,6 +76,9 @@ def to_bits(b: Builder, value: list[Temp], type: Type) -> list[Temp]:
     """A scalar or a vector as the integer that a bitcast gives."""
     if _is_dense(type):
         return as_member(b, value, type)
+    known = _origin(b, value, type)
+    if known:
+        return known
     item = type.fields[0]
     size = dwords(item)
     result = [b.zero] * (((type.bits + 31) >> 5) + 1)
@@ -97,4 +100,22 @@ def from_bits(b: Builder, bits: list[Temp], type: Type) -> list[Temp]:
         start = index * item.bits
         part = bits[start >> 5 : (start + item.bits + 31) >> 5]
         vector.extend(wide.shift_by(b, LSHR, part, start & 31)[:size])
+    b.spread[vector[-1].id] = (type, vector, bits)
     return vector
+
+
+def _origin(b: Builder, vector: list[Temp], type: Type) -> list[Temp]:
+    known = b.spread.get(vector[-1].id)
+    if known is None or known[0] is not type or not same_temps(known[1], vector):
+        return NO_TEMPS
+    for temp in known[2]:
+        if temp.file <= VGPR and b.block.index > temp.node.block.scope_end:
+            return NO_TEMPS
+    return known[2]
+
+
+def has_free_bits(b: Builder, vector: list[Temp], type: Type) -> bool:
+    """Whether a vector's elements lie apart, but `to_bits` has no work to do for it."""
+    if _is_dense(type):
+        return False
+    return len(_origin(b, vector, type)) > 0 or all([temp.file == CONSTANT for temp in vector])

@@ -30,9 +30,15 @@ def lower_vector(cx: Context, value: Value, args: list[list[Temp]]) -> list[Temp
     op = value.op
     type = value.type
     item = type.element
+    is_whole_select = op == ir.SELECT and value.args[0].type.kind != types.VECTOR
+    if (is_whole_select or ir.AND <= op <= ir.XOR) and all([layout.has_free_bits(b, arg, type) for arg in args[-2:]]):
+        x, y = layout.to_bits(b, args[-2], type), layout.to_bits(b, args[-1], type)
+        return layout.from_bits(
+            b, select(b, args[0], x, y) if is_whole_select else integer_operation(cx, op, x, y, 32), type
+        )
     if ir.AND <= op <= ir.XOR and item is not types.I1:
         return integer_operation(cx, op, args[0], args[1], 32)
-    if op == ir.SELECT and value.args[0].type.kind != types.VECTOR:
+    if is_whole_select:
         return select(b, args[0], args[1], args[2])
     if op == ir.FNEG and item.bits == 16:
         return [with_constant(b, XOR, dword, 0x80008000) for dword in args[0]]
