@@ -89,6 +89,7 @@ def test_a_function_serves_waves_of_both_sizes():
     code = gfxc.compile(text, mcpu="gfx1100", check=True)
     for size in (32, 64):
         assert results(code, f"k{size}") == (LANES % 4 * size).tolist()
+    assert [verdict.result for verdict in gfxc.verify(text, mcpu="gfx1100")] == ["skipped"] * 2 + ["same"] * 2
 
 
 def test_a_function_behind_a_pointer_has_its_callers_wave_size():

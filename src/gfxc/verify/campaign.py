@@ -55,6 +55,8 @@ class Campaign:
         name = self.function.name
         if self.function not in self.subject.addresses:
             return Verdict(name, SKIPPED, "the code has no symbol for it")
+        if self.subject.target.mixes_wave_sizes and not self.function.is_kernel:
+            return Verdict(name, SKIPPED, "the module has both wave sizes, and only a kernel's code says which it is")
         try:
             with np.errstate(all="ignore"):
                 outcome = self._launched(launch) if launch else self._generated(runs or self._enough_runs())
