@@ -7,7 +7,7 @@ from typing import Final
 from gfxc.machine.colour import IN_ORDER, WIDE_FIRST, Colouring
 from gfxc.machine.convention import FRAME_POINTER, RESULT_VGPRS, SPARE_SGPRS, STACK_POINTER, is_preserved
 from gfxc.machine.liveness import compute_liveness, count_in_file
-from gfxc.machine.loop_values import repeat_invariants, share_starting_values
+from gfxc.machine.loop_values import part_starting_values, repeat_invariants, share_starting_values
 from gfxc.machine.schedule import Scheduler
 from gfxc.machine.spill import Snapshot, spill
 from gfxc.machine.ssa import SGPR, SGPR_SLOT, VGPR, VGPR_SLOT, Routine
@@ -79,6 +79,7 @@ class Allocator:
         self.unspilled: Snapshot | None = None
         self.is_tight = [routine.moves_stack, routine.moves_stack]
         self.has_slots = False
+        self.is_crowded = False  # even after spilling, or so it is likely to turn out
         self.overflows_agprs = False
         self.parking = NONE
         self.assignment: Assignment | None = None
@@ -99,6 +100,7 @@ class Allocator:
         if peak > self.limits[VGPR]:
             self.is_tight[VGPR] = True
             self.overflows_agprs = peak > self.limits[VGPR] + self.agprs
+            self.is_crowded = peak > 2 * self.limits[VGPR]
             # Wide tuples leave gaps that nothing fits.
             self.slack[VGPR] = min(2 * _widest_result(self.routine) + _FRAGMENTS, self.limits[VGPR] // 8)
         waves = max(min(occupancy.waves_for_vgprs(target, peak), budget.most_waves), budget.least_waves)
@@ -137,6 +139,8 @@ class Allocator:
         if self.unspilled is None:
             self.unspilled = Snapshot(routine)
         self.unspilled.restore()
+        if self.is_crowded:
+            part_starting_values(routine)
         if self.is_tight[SGPR]:
             spill(routine, SGPR, self.limits[SGPR], self.slack[SGPR] + len(self._reserved_sgprs()) + _SPARES)
         if self.is_tight[VGPR]:
@@ -171,6 +175,7 @@ class Allocator:
                 self.overflows_agprs = True
                 return False
         if not self._colour_vgprs(assignment):
+            self.is_crowded = self.is_crowded or self.has_slots
             return self._tighten(VGPR)
         if self.parking == NONE and not self.routine.named_registers.isdisjoint(assignment.lane_vgprs):
             self.parking = (self.routine.frame_size + 3) & ~3

@@ -6,12 +6,15 @@ from typing import Final
 
 from gfxc.machine.liveness import PressureMeter, compute_liveness
 from gfxc.machine.ssa import (
+    APART,
     BARRIER,
     CONSTANT,
+    COPY,
     EDGE,
     GLUED,
     KEEP,
     MOVE,
+    NO_OP,
     PHYSICAL,
     VGPR,
     Block,
@@ -149,3 +152,30 @@ def _drop_unused(routine: Routine, victims: set[int]) -> None:
                 victims.discard(temp.id)
     for block in routine.blocks:
         block.nodes = [node for node in block.nodes if not node.defs or node.defs[0].id not in victims]
+
+
+def part_starting_values(routine: Routine) -> None:
+    """Copies those that a wide load fetches. Left where they arrive, they would keep other wide loads out."""
+    copies: dict[int, Node] = {}
+    for block in routine.blocks:
+        for edge in block.nodes:
+            if edge.kind == EDGE and edge.args:
+                edge.args = [_parted(routine, temp, copies) for temp in edge.args]
+    for block in routine.blocks:
+        nodes: list[Node] = []
+        for node in block.nodes:
+            nodes.append(node)
+            nodes.extend([copies[temp.id] for temp in node.defs if temp.id in copies])
+        block.nodes = nodes
+    compute_liveness(routine)
+
+
+def _parted(routine: Routine, temp: Temp, copies: dict[int, Node]) -> Temp:
+    load = temp.node
+    if temp.file != VGPR or len(load.defs) < 2 or load.access is None or load.block.loop_depth or load.flags & GLUED:
+        return temp
+    if temp.id not in copies:
+        copy = copies[temp.id] = Node(COPY, NO_OP, [temp], 0, load.block)
+        copy.flags = APART
+        routine.define(copy, VGPR, 1)
+    return copies[temp.id].defs[0]

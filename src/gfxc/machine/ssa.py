@@ -96,6 +96,7 @@ TO_EXEC: Final = 32  # its result goes to EXEC, and it has no defs
 SEALED: Final = 64  # its modifiers are spoken for, so nothing is folded into it
 TUPLE: Final = 1 << 10  # a COPY whose results are neighbours
 RELOAD: Final = 1 << 11  # a COPY from VGPR slots
+APART: Final = 1 << 12  # a COPY whose result must not share its source's web
 
 NO_OP: Final = Op(4094, "pseudo", PSEUDO, 0, [], [])
 CALL_OP: Final = Op(4093, "call", PSEUDO, CALL, [], [Slot(B64, 2, TAKES_SGPR)])

@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from gfxc.machine.ssa import (
+    APART,
     COPY,
     EDGE,
     MOVE,
@@ -224,7 +225,7 @@ class Webs:
                     for index, phi in enumerate(node.targets):
                         self._join_copy(self.of_phi[phi.id], node.args[index])
                 elif node.kind == COPY:
-                    for index, temp in enumerate(node.defs):
+                    for index, temp in enumerate(NO_TEMPS if node.flags & APART else node.defs):
                         self._join_copy(self.of_temp[temp.id], node.args[index])
                 else:
                     self._join_sources(node)
