@@ -1,7 +1,10 @@
 """Short forms that lowering and selection should find."""
 
+import numpy as np
 import pytest
 from compile_support import assert_right, function, instructions, mnemonics
+
+import gfxc
 
 CASES = {
     "a rotation by addition": ("%a = shl i32 %x, 13; %b = lshr i32 %x, 19; %r = add i32 %a, %b", ["v_alignbit_b32"]),
@@ -57,3 +60,21 @@ def test_neighbours_merge_where_flat_has_no_offset(cpu):
     text = function("i32", "ptr %p", "; ".join([*lines, "%s = sub i32 %v2, %v3; %r = xor i32 %s, %v4"]))
     assert len([name for name in mnemonics(text, cpu) if "load" in name]) == (1 if cpu == "gfx803" else 3)
     assert_right(text, cpu)
+
+
+def test_an_estimated_division_by_an_exact_root_still_minds_denormals():
+    text = """
+define amdgpu_kernel void @k(ptr addrspace(1) %p) {
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %place = getelementptr float, ptr addrspace(1) %p, i32 %id
+  %x = load float, ptr addrspace(1) %place
+  %root = call float @llvm.sqrt.f32(float %x)
+  %r = fdiv afn contract float 1.0, %root
+  store float %r, ptr addrspace(1) %place
+  ret void
+}"""
+    assert "v_sqrt_f32" not in mnemonics(text, "gfx942")
+    values = np.float32([1e-45, 1e-39, 0.99, 1, 3e38, np.inf])
+    expected = 1 / np.sqrt(values.astype(np.float64))
+    gfxc.run(gfxc.compile(text, mcpu="gfx942"), "k", (1,), (len(values),), [values])
+    assert np.allclose(values, expected, rtol=3e-7, atol=0)

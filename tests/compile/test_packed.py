@@ -110,3 +110,15 @@ define void @f(ptr addrspace(1) %p, ptr addrspace(1) %q, i32 %k) {{
 }}"""
     assert len(mnemonics(text, "gfx900")) <= 9
     assert_right(text, "gfx900")
+
+
+def test_work_is_packed_on_both_sides_of_estimates():
+    lines = ["%a = load <2 x float>, ptr addrspace(1) %p"]
+    for i in range(2):
+        lines += [f"%a{i} = extractelement <2 x float> %a, i32 {i}", f"%s{i} = fmul float %a{i}, %a{i}"]
+        lines += [f"%e{i} = call float @llvm.amdgcn.sqrt.f32(float %s{i})", f"%t{i} = fadd float %e{i}, %a{i}"]
+    lines += ["%u = insertelement <2 x float> poison, float %t0, i32 0"]
+    lines += ["%v = insertelement <2 x float> %u, float %t1, i32 1", "store <2 x float> %v, ptr addrspace(1) %p"]
+    text = "define void @f(ptr addrspace(1) %p) {\n" + "\n".join(lines) + "\nret void\n}"
+    assert mnemonics(text, "gfx942")[1:-1] == ["v_pk_mul_f32", "v_sqrt_f32", "v_sqrt_f32", "v_pk_add_f32"]
+    assert_right(text, "gfx942")

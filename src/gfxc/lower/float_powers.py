@@ -138,8 +138,8 @@ def inverse_root(cx: Context, x: list[Temp]) -> list[Temp]:
     f = Arithmetic(cx, F32)
     if not f.minds_denormals:
         return f.unary("rsq", x)
-    is_small = f.is_below(x, 1.0)
-    return f.scale_if(is_small, f.unary("rsq", f.scale_if(is_small, x, 32)), 16)
+    scale = f.select(f.is_below(x, 1.0), f.number(4096.0), f.number(1.0))  # products can be packed, and ldexp cannot
+    return f.multiply(f.unary("rsq", f.multiply(f.multiply(x, scale), scale)), scale)
 
 
 def _nearest_root(f: Arithmetic, x: list[Temp], root: list[Temp]) -> list[Temp]:

@@ -140,6 +140,8 @@ class Legaliser:
                         continue
                 elif operand != NONE and operand != LITERAL and slot.takes & TAKES_INLINE:
                     continue
+                if slot.type == ops.PK_F32 and not (node.op_sel | node.op_sel_hi) >> index & 1:
+                    args[start + 1] = self.routine.undefined  # both halves take the low one
             is_repeated = same_temps(read, args[start:first])
             if slot.takes & TAKES_SGPR and (
                 not slot.takes & TAKES_VGPR or (file != NONE and (reads > 0 or is_repeated))

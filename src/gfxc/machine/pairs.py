@@ -6,9 +6,23 @@ from typing import Final
 
 from gfxc.machine.modifiers import trace_half
 from gfxc.machine.rewriter import Rewriter
-from gfxc.machine.ssa import CONSTANT, FADD, FSUB, NO_OP, NO_TEMPS, PERMUTE, VGPR, XOR, Node, Temp, operand_widths
+from gfxc.machine.ssa import (
+    CONSTANT,
+    CONTRACT,
+    FADD,
+    FSUB,
+    NO_OP,
+    NO_TEMPS,
+    PERMUTE,
+    SELECT,
+    VGPR,
+    XOR,
+    Node,
+    Temp,
+    operand_widths,
+)
 from gfxc.target import isa
-from gfxc.target.op import PSEUDO
+from gfxc.target.op import PSEUDO, TRANSCENDENTAL, VALU
 
 _PACKED: Final = {
     "v_add_f16": "v_pk_add_f16", "v_mul_f16": "v_pk_mul_f16", "v_fma_f16": "v_pk_fma_f16",
@@ -37,6 +51,8 @@ def _are_twins(r: Rewriter, low: Temp, high: Temp, are_floats: bool) -> bool:
     first, second = low.node, high.node
     packed = _PACKED_FLOATS if are_floats else _PACKED
     if first.op is not second.op or first.op.name not in packed or low.uses != 1 or high.uses != 1:
+        return False
+    if (first.flags | second.flags) & ~CONTRACT or r.routine.has_whole_wave_code:
         return False
     for node in (first, second):
         if node.block is not r.block or node.bits | node.neg | node.abs | node.op_sel or node.sdwa or node.dpp:
@@ -89,8 +105,28 @@ def _float_gain(r: Rewriter, low: Temp, high: Temp, depth: int) -> int:
     if low is high:
         return 0
     defs = low.node.defs
+    if len(defs) == len(high.node.defs) == 1 and low.file == high.file == VGPR:
+        return 0 if low.node.op.unit == high.node.op.unit == VALU or low.node.kind == high.node.kind == SELECT else -2
     is_pair = low.node is high.node and low.node.op.unit != PSEUDO and defs.index(low) ^ 1 == defs.index(high)
     return 0 if is_pair else -2
+
+
+def _pack_through(r: Rewriter, low: Temp, high: Temp, depth: int) -> None:
+    """Two estimates, such as of roots, stay apart, but what they start from may be packed."""
+    first, second = low.node, high.node
+    if first.op is not second.op or not first.op.flags & TRANSCENDENTAL or low.uses != 1 or high.uses != 1:
+        return
+    if first.block is not r.block or second.block is not r.block or len(first.args) != 1 or first.flags | second.flags:
+        return
+    x, y = first.args[0], second.args[0]
+    if first.dpp is None and second.dpp is None and _are_twins(r, x, y, True) and _float_gain(r, x, y, depth) > 0:
+        _pack_floats(r, x, y, depth)
+        for temp in (low, high):
+            old = temp.node
+            temp.node = old.twin(r.block)
+            temp.node.defs = old.defs
+            old.args = old.defs = NO_TEMPS
+            r.unselected.append(temp.node)
 
 
 def _pack_floats(r: Rewriter, low: Temp, high: Temp, depth: int) -> None:
@@ -99,10 +135,13 @@ def _pack_floats(r: Rewriter, low: Temp, high: Temp, depth: int) -> None:
     for index, temp in enumerate(first.args):
         if depth > 1 and _are_twins(r, temp, second.args[index], True):
             _pack_floats(r, temp, second.args[index], depth - 1)
+        elif depth > 2:
+            _pack_through(r, temp, second.args[index], depth - 2)
         args.extend([temp, second.args[index]])
     node = Node(first.kind, isa.op(_PACKED_FLOATS[first.op.name]), args, 0, r.block)
     node.widths = operand_widths(node.op, r.mask_dwords)
     node.flags = first.flags & second.flags
+    node.position = first.position
     node.defs = [low, high]
     low.node = high.node = node
     first.args = second.args = first.defs = second.defs = NO_TEMPS
