@@ -29,6 +29,11 @@ CASES = {
         "%r = bitcast float %m to i32",
         ["v_add_f32", "v_max_f32"],
     ),
+    "a negation may be a signalling NaN": (
+        "%s = fsub float -0.0, %f; %c = fcmp ogt float %s, 0.0; %m = select i1 %c, float %s, float 0.0; "
+        "%r = bitcast float %m to i32",
+        ["v_xor_b32", "v_cmp_lt_f32", "v_cndmask_b32"],
+    ),
     "a minimum with zero keeps its sign": (
         "%s = fmul float %f, 2.0; %c = fcmp olt float %s, 0.0; %m = select i1 %c, float %s, float 0.0; "
         "%r = bitcast float %m to i32",

@@ -52,11 +52,7 @@ def lower_scalar(cx: Context, value: Value, args: list[list[Temp]]) -> list[Temp
         extreme = _extreme(value)
         if extreme:
             return extreme_of(b, extreme, args[1], args[2], type.bits)
-        stem = (
-            _bound_by_constant(value)
-            if value.type is F32 and args[1][0].file + args[2][0].file == VGPR + CONSTANT
-            else ""
-        )
+        stem = _bound_by_constant(value, args[1][0], args[2][0]) if value.type is F32 else ""
         if stem:
             return floats.operation(cx, stem, type, args[1:])
         return select_mask(b, args[0], args[1], args[2]) if type is I1 else select(b, args[0], args[1], args[2])
@@ -81,10 +77,14 @@ def _extreme(select: Value) -> str:
     return ("s" if test.imm >= ir.SGT else "u") + ("max" if is_greater == is_straight else "min")
 
 
-def _bound_by_constant(select: Value) -> str:
+def _bound_by_constant(select: Value, chosen: Temp, otherwise: Temp) -> str:
     """The stem min or max, if the select is that of a constant and a sum or product, which is no signalling NaN."""
     test, x, bound = select.args
     if test.op != ir.FCMP or bound.op != ir.CONST_FLOAT or not ir.FADD <= x.op <= ir.FMUL:
+        return ""
+    if chosen.file != VGPR or otherwise.file != CONSTANT:
+        return ""
+    if not ssa.FADD <= chosen.node.kind <= ssa.FMUL:  # -0 - x only flips a bit
         return ""
     if bound.imm and not 0x00800000 <= bound.imm & 0x7FFFFFFF <= 0x7F800000:
         return ""
