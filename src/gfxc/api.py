@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from os import PathLike, fspath
 from typing import TypeVar
 
 from gfxc.binary import elf
@@ -92,7 +93,7 @@ def compile(
     code_object_version: int | None = None,
     link: Iterable[str | bytes | tuple[str | bytes, str]] = (),
     check: bool = False,
-    file: str = "<input>",
+    file: str | PathLike[str] = "<input>",
     observer: Observer | None = None,
 ) -> Code:
     """Compile an LLVM IR module, as text or bitcode. Raises `gfxc.Error` if it cannot be compiled.
@@ -103,6 +104,7 @@ def compile(
     `observer`, such as a `gfxc.trace.Trace`, is told of each pass.
     """
     check_source(source)
+    file = fspath(file)
     others = named_modules(link)
     if opt_level not in (0, 1, 2, 3):
         raise Error(f"opt_level must be 0, 1, 2 or 3, not {opt_level!r}")

@@ -29,6 +29,12 @@ def check_sweep(**how):
     assert str(nothing).startswith("<input 3>: error: a module must be text or bitcode")
 
 
+def test_a_path_may_name_an_input(tmp_path):
+    path = tmp_path / "k.ll"
+    good, bad = gfxc.compile_many([KERNEL.format(1), KERNEL.format("x")], mcpu="gfx900", file=path, jobs=1)
+    assert good.file == bad.file == str(path) and bad.line == 2
+
+
 @pytest.mark.parametrize("jobs", [None, 1, 3])
 def test_results_are_those_of_single_compiles(jobs):
     check_sweep(jobs=jobs)
