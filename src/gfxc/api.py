@@ -106,6 +106,9 @@ def compile(
     check_source(source)
     file = fspath(file)
     others = named_modules(link)
+    for name, setting in (("mcpu", mcpu), ("mtriple", mtriple), ("mattr", mattr)):
+        if not isinstance(setting, str | None):
+            raise Error(f"{name} must be a string, not {setting!r}")
     if opt_level not in (0, 1, 2, 3):
         raise Error(f"opt_level must be 0, 1, 2 or 3, not {opt_level!r}")
     with collector_paused():

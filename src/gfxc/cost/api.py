@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -62,12 +63,13 @@ def cost(
     code_object_version: int | None = None,
     kind: str = THROUGHPUT,
     model: str = "llvm",
-    file: str = "<input>",
+    file: str | os.PathLike[str] = "<input>",
 ) -> Costs:
     """Price each instruction in the text of an LLVM IR module. Raises `gfxc.Error` if it cannot be read.
 
     `kind` is throughput, code-size, latency or size-latency. `model` is llvm, measured or both.
     """
+    file = os.fspath(file)
     if not isinstance(source, (str, bytes)):
         raise TypeError(f"source must be the module's text, as str or bytes, not {type(source).__name__}")
     for name, choice, choices in (("cost kind", kind, KINDS), ("model", model, tuple(MODELS))):

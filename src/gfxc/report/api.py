@@ -59,7 +59,7 @@ def report(
     kernel: str | None = None,
     advice: bool = True,
     source_dirs: Sequence[Path] = (),
-    file: str = "<input>",
+    file: str | os.PathLike[str] = "<input>",
     **options: Any,
 ) -> Report:
     """Explain the code for a module of IR, or a code object. `options` are those of `gfxc.compile`.
@@ -68,6 +68,7 @@ def report(
     a launch file, to find hot instructions. `kernel` leaves out all other functions. `advice=False` saves the compiles
     that test advice. The page shows the source files that debug information names, if they are in `source_dirs`.
     """
+    file = os.fspath(file)
     if isinstance(source_dirs, (str, os.PathLike)):
         raise TypeError("source_dirs must be a list of folders")
     launch_file = None if launch is None else os.fspath(launch)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection
 from pathlib import Path
 
@@ -28,7 +29,7 @@ def verify(
     fp_contract: bool = False,
     code_object_version: int | None = None,
     check: bool = False,
-    file: str = "<input>",
+    file: str | os.PathLike[str] = "<input>",
     code: bytes | None = None,
     code_file: str = "<code>",
     launch: Launch | str | Path | None = None,
@@ -42,6 +43,7 @@ def verify(
     With `launch`, only its kernel runs, on its inputs. `functions` names those to compare, `runs` says on how many
     sets of generated inputs, and `seed` chooses other ones.
     """
+    file = os.fspath(file)
     if seed < 0 or runs is not None and runs < 1:
         raise Error("the seed cannot be negative, and there must be at least one run")
     made_for = None if code is None else CodeObject(code, code_file, GlobalMemory(), {}).target
