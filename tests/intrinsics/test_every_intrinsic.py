@@ -14,7 +14,7 @@ OUT_OF_SCOPE = re.compile("is for graphics shaders|private to LLVM|is for gfx125
 NEVER = re.compile(
     r"add\.m|av\.|call\.|cluster|cooperative|cs\.|cvt\.(f16|.*e5m3|pk\..*f16|scale\.|sr\.pk|sr\..*8\.f16)|.*\.pk(8|16)\."
     r"|ds\.(...\.gs|atomic|bvh|load)|else|end\.cf|exp\b|.*monitor|(flat|global)\.prefetch|.*(to|from)\.lds\.b|if|init"
-    r"|global\.load\.tr[46]|implicit\.buffer|interp|kill|lds\.|live|loop|permlane\.|pk\.|pops|ps\.|reloc|sat\.|tanh"
+    r"|global\.load\.tr[46]|implicit\.buffer|interp|kill|lds\.[dp]|live|loop|permlane\.|pk\.|pops|ps\.|reloc|sat\.|tanh"
     r"|s\.(alloc|barrier\.(init|join|leave|signal\.var)|cluster|get\.named|setprio\.|wait\.(async|event|tensor)|wakeup)"
     r"|set\.inactive\.|softwqm|strict\.wqm|tensor|wqm|wmma\.(scale|.*x(4|64|128)\.|.*x32\.b?f16)"
     r"|swmmac\..*x(128|64\.b?f16)"
