@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import copy
-
 import numpy as np
 
 from gfxc.ir import opcodes as ir
@@ -129,8 +127,8 @@ _REDUCTIONS: dict[str, int | str] = {
 
 @defines(*(f"vector.reduce.{name}" for name in _REDUCTIONS))
 def _reduce(context: Context, value: Call, *operands: Planes) -> Planes:
-    key, step = _REDUCTIONS[name_of(value).rpartition(".")[2]], copy.copy(value)
-    step.args = [value, value]
+    key, step = _REDUCTIONS[name_of(value).rpartition(".")[2]], Call(value.type, [value, value])
+    step.flags = value.flags
     step.op, step.intrinsic = (key, "") if isinstance(key, int) else (ir.CALL, key)
     meaning = INSTRUCTIONS[key] if isinstance(key, int) else INTRINSICS[key]
     elements = join(operands)
