@@ -37,6 +37,8 @@ def remove_dead_code(routine: Routine) -> None:
             elif node.kind == COPY:
                 node.args = [node.args[index] for index, temp in enumerate(node.defs) if temp.uses]
                 node.defs = [temp for temp in node.defs if temp.uses]
+            else:
+                node.args = node.args.copy()  # lowering may share a list between nodes, and later passes change it
             kept.append(node)
         block.nodes = kept
 
